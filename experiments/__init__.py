@@ -1,0 +1,1 @@
+"""The studies. Run one with ``python -m experiments.NAME``."""

@@ -1,0 +1,1 @@
+"""Face kernels in JAX."""

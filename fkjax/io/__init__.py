@@ -1,0 +1,1 @@
+"""Host only: image files, data sets and model files."""

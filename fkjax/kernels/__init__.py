@@ -1,0 +1,1 @@
+"""Windows, their distances, and the kernels made of them."""

@@ -1,0 +1,1 @@
+"""One subspace per module of the face, and votes among them."""

@@ -1,0 +1,1 @@
+"""The host layer that turns a recipe and labelled images into a model."""

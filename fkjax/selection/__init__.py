@@ -1,0 +1,1 @@
+"""Where to look: criteria, floating search, pools and kernel weights."""

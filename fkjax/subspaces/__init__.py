@@ -1,0 +1,1 @@
+"""Subspaces and classifiers, usable on any kernel matrix."""
