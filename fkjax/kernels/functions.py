@@ -1,0 +1,56 @@
+"""Kernels between two sets of vectors. Each costs one [N, D] by [D, M] product."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from fkjax.numerics import as_float, divide, matmul
+
+
+@jax.jit
+def linear_kernel(x: ArrayLike, y: ArrayLike) -> jax.Array:
+    """Returns x . y for each pair of rows: [N, D], [M, D] -> [N, M]."""
+    x, y = as_float(x), as_float(y)
+    if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
+        raise ValueError(
+            f"x and y must be [N, D] and [M, D], got {x.shape} and {y.shape}. "
+            "Flatten each image to one row."
+        )
+    return matmul(x, y.T)
+
+
+@jax.jit
+def squared_distances(x: ArrayLike, y: ArrayLike) -> jax.Array:
+    """Returns |x - y|^2 for each pair of rows: [N, D], [M, D] -> [N, M]."""
+    x, y = as_float(x), as_float(y)
+    jax.eval_shape(linear_kernel, x, y)  # Refuses bad shapes before they can broadcast.
+    # Far from the origin, |x|^2 + |y|^2 - 2 x.y would cancel away most of its digits.
+    centre = y.mean(0, keepdims=True)
+    x, y = x - centre, y - centre
+    lengths = jnp.sum(x * x, 1)[:, None] + jnp.sum(y * y, 1)[None, :]
+    return jnp.maximum(lengths - 2 * linear_kernel(x, y), 0)
+
+
+@jax.jit
+def gaussian_kernel(
+    x: ArrayLike, y: ArrayLike, *, sigma: ArrayLike, correction: ArrayLike = 1.0
+) -> jax.Array:
+    """Returns exp(-correction |x - y|^2 / (2 sigma^2)): [N, D], [M, D] -> [N, M].
+
+    `correction` makes up for resolution (eq. 4.5). A `sigma` of zero, which is what identical
+    training images suggest, gives ones.
+    """
+    return jnp.exp(-divide(correction, 2 * as_float(sigma) ** 2) * squared_distances(x, y))
+
+
+@jax.jit
+def polynomial_kernel(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    degree: int = 2,
+    offset: ArrayLike = 1.0,
+    scale: ArrayLike = 1.0,
+) -> jax.Array:
+    """Returns (scale x . y + offset)^degree: [N, D], [M, D] -> [N, M]."""
+    return (linear_kernel(x, y) * scale + offset) ** degree

@@ -1,0 +1,71 @@
+"""Complete kernel Fisher discriminant (Yang et al.). The formulas are recalled, not copied."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from fkjax.numerics import as_float, divide, matmul
+from fkjax.subspaces.subspace import (
+    Subspace,
+    between_directions,
+    from_centred,
+    spectrum,
+    unit_membership,
+    within_scatter,
+    without_padding,
+)
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def ckfd(
+    kernel: ArrayLike, labels: ArrayLike, *, classes: int, cutoff: ArrayLike = 0.0
+) -> tuple[Subspace, Subspace]:
+    """Returns the regular and the irregular subspace, each of classes - 1 dimensions.
+
+    In KPCA space the within-class scatter splits into its range and its null space. Regular
+    directions are Fisher's in the range, with unit within-class scatter. Irregular ones are the
+    between-class directions in the null space, with unit length. An eigenvalue of the scatter
+    counts as zero under `cutoff` times the total scatter's trace, or if it is lost in rounding.
+    Costs two eigendecompositions of size `images`.
+    """
+    kernel, real = without_padding(kernel, labels)
+    values, vectors = spectrum(kernel, real)
+    roots = jnp.sqrt(values)[None, :]
+    members = unit_membership(labels, classes, kernel.dtype)
+    points, trace = vectors * roots, values.sum()
+    # Dimensions that KPCA dropped hold no data, and must not pass for null space.
+    unused = jnp.diag(jnp.where(values > 0, 0, trace))
+    scatter, axes = jnp.linalg.eigh(within_scatter(points, members) + unused)
+    null = scatter <= trace * jnp.maximum(cutoff, 4 * jnp.finfo(kernel.dtype).eps)
+
+    def discriminant(scales: jax.Array) -> Subspace:
+        basis = axes * scales[None, :]
+        _, directions = between_directions(matmul(points, basis), members)
+        return from_centred(matmul(divide(vectors, roots), matmul(basis, directions)), kernel, real)
+
+    whitening = divide(1, jnp.sqrt(jnp.where(null, 0, scatter)))
+    return discriminant(whitening), discriminant(null.astype(kernel.dtype))
+
+
+@jax.jit
+def fused_distances(
+    regular: ArrayLike,
+    irregular: ArrayLike,
+    labels: ArrayLike | None = None,
+    *,
+    theta: ArrayLike = 1.0,
+) -> jax.Array:
+    """Returns theta d1 / sum(d1) + d2 / sum(d2) for the two subspaces' distances [N, train].
+
+    Sums run over the training images. Pass `labels` [train] if some are padding: those stay out
+    of the sums and are infinitely far.
+    """
+    real = True if labels is None else jnp.asarray(labels)[None, :] >= 0
+
+    def shares(distances: ArrayLike) -> jax.Array:
+        distances = jnp.where(real, as_float(distances), 0)
+        return divide(distances, distances.sum(1, keepdims=True))
+
+    return jnp.where(real, shares(regular) * theta + shares(irregular), jnp.inf)

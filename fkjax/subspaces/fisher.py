@@ -1,0 +1,76 @@
+"""Fisher's discriminant: after PCA for many classes, and in kernel space for two."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve, solve_triangular
+from jax.typing import ArrayLike
+
+from fkjax.numerics import divide, matmul
+from fkjax.subspaces.subspace import (
+    Subspace,
+    between_directions,
+    centre_rows,
+    from_centred,
+    mean_row,
+    spectrum,
+    unit_membership,
+    within_scatter,
+    without_padding,
+)
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def fisher(
+    kernel: ArrayLike,
+    labels: ArrayLike,
+    *,
+    classes: int,
+    components: ArrayLike | None = None,
+    ridge: ArrayLike = 1e-2,
+) -> Subspace:
+    """Returns classes - 1 LDA directions after PCA. On the linear kernel they are Fisherfaces.
+
+    PCA keeps `components` dimensions: by default images - classes, as in the original method, but
+    at least one per class. At that size the within-class scatter is nearly singular, so `ridge`
+    times the mean variance is added to it; the directions whiten that sum. Costs O(images^3).
+    """
+    kernel, real = without_padding(kernel, labels)
+    members = unit_membership(labels, classes, kernel.dtype)
+    if components is None:
+        present = jnp.any(members > 0, axis=0).sum()
+        components = jnp.maximum(real.sum() - present, present)
+    values, vectors = spectrum(kernel, real)
+    roots = jnp.sqrt(jnp.where(jnp.arange(len(values)) < components, values, 0))[None, :]
+    points = vectors * roots
+    factor = _scatter_factor(points, members, divide(ridge, jnp.count_nonzero(roots)))
+    _, directions = between_directions(solve_triangular(factor, points.T, lower=True).T, members)
+    directions = solve_triangular(factor, directions, lower=True, trans="T")
+    return from_centred(matmul(divide(vectors, roots), directions), kernel, real)
+
+
+@jax.jit
+def kfd(kernel: ArrayLike, labels: ArrayLike, *, ridge: ArrayLike = 1e-3) -> Subspace:
+    """Returns the kernel Fisher direction between classes 0 and 1 (Mika et al., recalled).
+
+    The coefficients are (N + r I)^-1 (m1 - m0), with m the class means of the kernel's rows, N
+    their within-class scatter and r `ridge` times the mean diagonal of their total scatter. They
+    are scaled so that the class means project to -1 and +1. Costs O(images^3).
+    """
+    kernel, real = without_padding(kernel, labels)
+    members = unit_membership(labels, 2, kernel.dtype)
+    first, second = (mean_row(kernel, members[:, label] > 0) for label in (0, 1))
+    gap = jnp.where(jnp.any(members > 0, axis=0).all(), second - first, 0)
+    factor = _scatter_factor(centre_rows(kernel, real), members, divide(ridge, real.sum()))
+    direction = cho_solve((factor, True), gap)
+    coefficients = divide(2 * direction, matmul(gap, direction))[:, None]
+    return Subspace(coefficients, -matmul((first + second) / 2, coefficients))
+
+
+def _scatter_factor(points: jax.Array, members: jax.Array, share: jax.Array) -> jax.Array:
+    """Returns the Cholesky factor of the within-class scatter plus a share of the total trace."""
+    ridge = jnp.sum(points * points) * jnp.maximum(share, 8 * jnp.finfo(points.dtype).eps)
+    identity = jnp.eye(points.shape[1], dtype=points.dtype)
+    scatter = within_scatter(points, members)
+    return jnp.linalg.cholesky(scatter + jnp.where(ridge > 0, ridge, 1) * identity)
