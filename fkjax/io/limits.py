@@ -1,0 +1,14 @@
+"""How much input is accepted. Each limit is checked before the memory is allocated."""
+
+MAX_PIXELS = 80_000_000
+MAX_BYTES = 4 * 2**30
+MAX_TABLE_BYTES = 256 * 2**20
+
+
+def check_memory(needed: int, remedy: str) -> None:
+    """Refuses a data set that would take more than `MAX_BYTES`."""
+    if needed > MAX_BYTES:
+        raise ValueError(
+            f"The images would take {needed / 2**30:.1f} GiB, over the limit of "
+            f"{MAX_BYTES / 2**30:.0f} GiB. {remedy}"
+        )

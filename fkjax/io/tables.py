@@ -1,0 +1,94 @@
+"""Text tables as people save them: what manifests and eye lists have in common."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fkjax.io import limits
+from fkjax.io.entries import Eyes
+
+Rows = list[tuple[int, list[str]]]  # Line numbers and cells.
+
+PATH_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "image", "img", "photo")
+_EYE_COLUMNS = (
+    ("lefteyex", "lefteyey", "righteyex", "righteyey"),
+    ("leftx", "lefty", "rightx", "righty"),
+    ("eye1x", "eye1y", "eye2x", "eye2y"),
+    ("lx", "ly", "rx", "ry"),
+    ("x1", "y1", "x2", "y2"),
+)
+
+
+def read_text(file: Path) -> str:
+    """Returns the text of a UTF-8 file of a reasonable size."""
+    try:
+        if file.stat().st_size > limits.MAX_TABLE_BYTES:
+            raise ValueError(f"{file} is over {limits.MAX_TABLE_BYTES >> 20} MiB. Split it.")
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    except OSError as error:
+        raise ValueError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def readings(text: str) -> Iterator[Rows]:
+    """Yields the rows of a table under each usual separator, without empty rows and comments."""
+    for separator in ",;\t| ":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error:
+            continue
+        yield [(line, cells) for line, cells in rows if any(cells) and not _is_comment(cells[0])]
+
+
+def _is_comment(cell: str) -> bool:
+    return cell == "#" or cell.startswith("# ")
+
+
+def heading(cell: str) -> str:
+    """Reduces a column's name to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def find_column(header: Sequence[str], names: Sequence[str]) -> int | None:
+    """Returns the place of the first of `names` that the header has."""
+    headings = [heading(cell) for cell in header]
+    return next((headings.index(name) for name in names if name in headings), None)
+
+
+def eye_columns(header: Sequence[str]) -> list[int]:
+    """Returns the places of the x, y, x, y columns, or nothing if the header lacks any."""
+    headings = [heading(cell) for cell in header]
+    for names in _EYE_COLUMNS:
+        if set(names) <= set(headings):
+            return [headings.index(name) for name in names]
+    return []
+
+
+def number(cell: str) -> float | None:
+    """Reads a finite number with a decimal point or comma, or returns None."""
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def parse_eyes(cells: Sequence[str], where: str) -> Eyes | None:
+    """Reads x, y, x, y. Empty cells mean that the eyes are unknown."""
+    if not any(cells):
+        return None
+    values = tuple(value for cell in cells if (value := number(cell)) is not None)
+    if len(values) != 4:
+        raise ValueError(f"{where}: the eyes must be four numbers, x y x y, not {list(cells)}.")
+    for cell in cells:
+        if re.fullmatch(r"[1-9],\d{3}", cell):
+            raise ValueError(
+                f"{where}: the comma in {cell!r} could mark thousands or decimals. Write the "
+                "number without it."
+            )
+    return values
