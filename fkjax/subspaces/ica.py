@@ -1,0 +1,79 @@
+"""Independent component analysis in Bartlett's two architectures. Match by cosine distance."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.typing import ArrayLike
+
+from fkjax.numerics import as_float, divide, matmul
+from fkjax.subspaces.kpca import kpca
+from fkjax.subspaces.subspace import Subspace, basis_vectors, project, without_padding
+
+
+@functools.partial(jax.jit, static_argnames=("components", "architecture"))
+def ica(
+    kernel: ArrayLike,
+    labels: ArrayLike,
+    *,
+    components: int,
+    architecture: int = 2,
+    vectors: ArrayLike | None = None,
+    steps: ArrayLike = 300,
+) -> Subspace:
+    """Returns `components` independent directions after PCA, for a kernel [images, images].
+
+    Architecture 2 unmixes the whitened PCA coefficients, so the coordinates are independent.
+    Architecture 1 unmixes the eigenvectors, so the basis images are: it needs the `vectors`
+    [images, D] whose linear kernel is given. `labels` only marks padding. Costs O(images^3), and
+    per step O(components^2) for each pixel (1) or image (2).
+    """
+    kernel, real = without_padding(kernel, labels)
+    principal = kpca(kernel, labels, components=components, whiten=architecture == 2)
+    if architecture == 2:
+        points = jnp.where(real[:, None], project(principal, kernel), 0)
+        rotation = _infomax(points, real.sum(), steps).T
+    elif architecture == 1 and vectors is not None:
+        eigenvectors = basis_vectors(principal, jnp.where(real[:, None], as_float(vectors), 0))
+        pixels = eigenvectors.shape[1]
+        rotation = jnp.linalg.inv(_infomax(eigenvectors.T * pixels**0.5, pixels, steps))
+    else:
+        raise ValueError(
+            f"architecture must be 2, or 1 together with the training `vectors`, got "
+            f"{architecture} {'without' if vectors is None else 'with'} them."
+        )
+    return Subspace(matmul(principal.coefficients, rotation), matmul(principal.offset, rotation))
+
+
+@jax.jit
+def ica_basis(subspace: Subspace, vectors: ArrayLike) -> jax.Array:
+    """Returns the basis images [dims, D]: weighted by an image's coordinates, they rebuild it.
+
+    They differ from `basis_vectors`, the filters that give the coordinates, because ICA's
+    directions are not orthonormal.
+    """
+    filters = basis_vectors(subspace, vectors)
+    return matmul(jnp.linalg.pinv(matmul(filters, filters.T), hermitian=True), filters)
+
+
+def _infomax(points: jax.Array, count: ArrayLike, steps: ArrayLike) -> jax.Array:
+    """Returns W [dims, dims] that makes u = W x independent and logistic, for white `points`.
+
+    Follows the natural gradient, (E[tanh(u / 2) u'] - I) W, which needs no inverse. `count` rows
+    are real and the others zero.
+    """
+    identity = jnp.eye(points.shape[1], dtype=points.dtype)
+    # Without data to hold it back, an unused dimension would grow for ever.
+    target = identity * jnp.any(points != 0, axis=0)[None, :]
+    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(0.3, momentum=0.8))
+
+    def step(_: jax.Array, carry: tuple[jax.Array, optax.OptState]) -> tuple:
+        unmixing, state = carry
+        sources = matmul(points, unmixing.T)
+        gradient = divide(matmul(jnp.tanh(sources / 2).T, sources), count) - target
+        update, state = optimiser.update(gradient, state)
+        return unmixing + matmul(update, unmixing), state
+
+    # A logistic source has a standard deviation of about 1.8.
+    return jax.lax.fori_loop(0, steps, step, (1.8 * identity, optimiser.init(identity)))[0]
