@@ -1,0 +1,130 @@
+"""Phase congruency (Kovesi): an edge strength in [0, 1] that ignores brightness and contrast."""
+
+import functools
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from fkjax.images.log_gabor import angular_filters, radial_filters
+from fkjax.numerics import as_float, divide, matmul
+
+_EPSILON = 1e-4  # In grey levels of 0..255.
+_RATIO = 2.1  # Of one scale's wavelength to the last one's.
+_LANES = 16
+_CHUNK = 16
+
+
+@functools.partial(jax.jit, static_argnames=("scales", "orientations", "pooled"))
+def phase_congruency(
+    images: ArrayLike,
+    *,
+    scales: int = 4,
+    orientations: int = 6,
+    deviations: ArrayLike = 2.0,
+    pooled: bool = True,
+) -> jax.Array:
+    """Returns the phase congruency of `images` [images, height, width], in the same shape.
+
+    For one orientation, with log-Gabor responses z (wavelengths 3, 6.3, ...) and u the unit phase
+    of their sum, the energy is E = sum Re(z u*) - |Im(z u*)| and the congruency is
+    weight max(E - T, 0) / sum |z|. T lies `deviations` standard deviations above the mean energy
+    of noise, judged by the median of the finest scale, and the weight falls where few scales
+    respond. Orientations are pooled in proportion to sum |z|; without `pooled` the result is
+    [images, height, width, orientations]. A flat image gives zeros. Costs scales x orientations
+    FFTs an image.
+    """
+    images = as_float(images)
+    if images.ndim != 3:
+        raise ValueError(f"images must be [images, height, width], got shape {images.shape}.")
+    if scales < 2 or orientations < 1:
+        raise ValueError(
+            f"scales must be at least 2 and orientations at least 1, got {scales} and "
+            f"{orientations}."
+        )
+    size = images.shape[1], images.shape[2]
+    radial = radial_filters(size, [3 * _RATIO**scale for scale in range(scales)])
+    bank = (angular_filters(size, orientations)[:, None] * radial).astype(images.dtype)
+
+    def of_image(image: jax.Array) -> jax.Array:
+        # The filters ignore a constant. Without it, a flat image leaves no rounding noise.
+        spectrum = jnp.fft.fft2(image - image[0, 0])[None]
+        # One orientation of one image at a time stays in the CPU's cache.
+        energies, amplitudes = zip(*(_energy(spectrum, f, deviations) for f in bank), strict=True)
+        if pooled:
+            return divide(sum(energies), sum(amplitudes))
+        return divide(jnp.stack(energies, -1), jnp.stack(amplitudes, -1))
+
+    return jax.lax.map(of_image, images)
+
+
+def threaded_phase_congruency(images: ArrayLike, **options: Any) -> np.ndarray:
+    """Returns `phase_congruency` from the host, with chunks of images shared among the cores.
+
+    XLA runs FFTs this small on one core. Every chunk has one shape, so a new number of images
+    compiles nothing. Works in float32, and not under `jit`.
+    """
+    images = np.asarray(images, np.float32)
+    run = functools.partial(phase_congruency, **options)
+    shape = jax.eval_shape(run, images[:0]).shape[1:]
+    result = np.empty((len(images), *shape), np.float32)
+
+    def fill(start: int) -> None:
+        chunk = images[start : start + _CHUNK]
+        padded = np.pad(chunk, ((0, _CHUNK - len(chunk)), (0, 0), (0, 0)))
+        result[start : start + _CHUNK] = np.asarray(run(padded))[: len(chunk)]
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, len(images), _CHUNK)))
+    return result
+
+
+def _energy(
+    spectrum: jax.Array, filters: np.ndarray, deviations: ArrayLike
+) -> tuple[jax.Array, jax.Array]:
+    """Returns one orientation's weighted energy above noise, and its summed amplitude."""
+    responses = jnp.fft.ifft2(jax.lax.complex(spectrum.real * filters, spectrum.imag * filters))
+    # XLA vectorises sums of separate real arrays, but not reductions or complex arithmetic.
+    evens, odds = map(list, jax.lax.optimization_barrier((responses.real, responses.imag)))
+    amplitudes = [jnp.sqrt(e * e + o * o) for e, o in zip(evens, odds, strict=True)]
+    even, odd, amplitude = (functools.reduce(jnp.add, x) for x in (evens, odds, amplitudes))
+    power = even * even + odd * odd
+    disagreement = sum(jnp.abs(e * odd - o * even) for e, o in zip(evens, odds, strict=True))
+    energy = (power - disagreement) / (jnp.sqrt(power) + _EPSILON)
+
+    # Noise has Rayleigh amplitudes, which shrink by _RATIO from scale to scale.
+    scales = len(filters)
+    mode = _median(amplitudes[0]) * sum(_RATIO**-s for s in range(scales)) / math.sqrt(math.log(4))
+    threshold = mode * (math.sqrt(math.pi / 2) + math.sqrt(2 - math.pi / 2) * deviations)
+    spread = (amplitude / (functools.reduce(jnp.maximum, amplitudes) + _EPSILON) - 1) / (scales - 1)
+    weight = jax.nn.sigmoid(10 * (spread - 0.5))
+    return weight * jnp.maximum(energy - jnp.maximum(threshold, _EPSILON), 0), amplitude
+
+
+def _median(values: jax.Array) -> jax.Array:
+    """Returns the median of non-negative values by bisection, as XLA sorts slowly on the CPU.
+
+    The median is at most twice the mean, and is found to a few roundings of that.
+    """
+    size, dtype = values.size, values.dtype
+    lanes = jnp.pad(values.ravel(), (0, -size % _LANES), constant_values=jnp.inf)
+    lanes = lanes.reshape(_LANES, -1)
+    ones = jnp.ones(lanes.shape[1], dtype)
+    # The two middle values, which are the same one if `size` is odd.
+    ranks = jnp.array([(size - 1) // 2, size // 2], dtype)
+
+    def halve(_: jax.Array, bracket: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        low, step = bracket
+        trial = low + step
+        below = sum((lane[None, :] < trial[:, None]).astype(dtype) for lane in lanes)
+        return jnp.where(matmul(below, ones) <= ranks, trial, low), step / 2
+
+    mean = matmul(matmul(jnp.ones(len(values), dtype), values), jnp.ones(values.shape[1], dtype))
+    start = jnp.zeros(2, dtype), mean / size
+    low, step = jax.lax.fori_loop(0, jnp.finfo(dtype).nmant - 3, halve, start)
+    return (low[0] + low[1]) / 2 + step
