@@ -113,9 +113,8 @@ def load_dataset(
         entries.sort(key=lambda entry: (entry.label, entry.files[0].as_posix()))
         if eyes is not None:
             entries = list(map(EyeList(eyes).attach, entries))
-        if preprocessing is None or preprocessing.align != "none":
-            known = eyes is not None or any(entry.eyes for entry in entries)
-            steps = with_alignment(steps, eyes=known, detect=detect)
+        known = eyes is not None or any(entry.eyes for entry in entries)
+        steps = with_alignment(steps, eyes=known, detect=detect, fixed=preprocessing is not None)
         steps = _with_common_size(entries, steps)
         entries, found = _read_all(entries, steps, notes, skip_unusable, progress)
         if not entries:

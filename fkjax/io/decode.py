@@ -19,7 +19,7 @@ _OTHER_PHOTOS = {".heic", ".heif", ".jxl", ".cr2", ".cr3", ".nef", ".arw", ".dng
 
 
 class UnusableImageError(ValueError):
-    """One file gives no image. The message is the reason, without the file's name."""
+    """One file gives no image. The message is the reason."""
 
 
 def without_extension(name: str) -> str:

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 from fkjax.io import tables
-from fkjax.io.decode import UnusableImageError
-from fkjax.io.entries import Entry, Eyes, name_parts
+from fkjax.io.entries import Entry, Eyes, longest_end, name_parts
 
 
 class EyeList:
@@ -18,18 +17,17 @@ class EyeList:
 
     def attach(self, entry: Entry) -> Entry:
         """Returns the entry with its eyes, or as it was if it is not listed."""
-        file = entry.files[0].absolute()
-        parts = name_parts(file)
-        for name in (parts[start:] for start in range(len(parts))):
-            if name in self._rows:
-                owner = self._owners.setdefault(name, file)
-                if owner.parent.resolve() != file.parent.resolve():
-                    raise UnusableImageError(
-                        f"{'/'.join(name)!r} in {self._file} fits both {owner} and {file}; put "
-                        "the folder in each name"
-                    )
-                return entry._replace(eyes=self._rows[name])
-        return entry
+        file = entry.files[0]
+        name = longest_end(file, self._rows)
+        if not name:
+            return entry
+        owner = self._owners.setdefault(name, file)
+        if owner != file and owner.parent.resolve() != file.parent.resolve():
+            raise ValueError(
+                f"{'/'.join(name)!r} in {self._file} fits both {owner} and {file}. Put the folder "
+                "in each name."
+            )
+        return entry._replace(eyes=self._rows[name])
 
 
 def _read(file: Path) -> dict[tuple[str, ...], Eyes]:

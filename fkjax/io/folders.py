@@ -1,10 +1,11 @@
 """Layouts made of folders: one for each person, flat with a pattern, or paired by sensor."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fkjax.io.decode import is_image, without_extension
+from fkjax.io.decode import UnusableImageError, is_image, without_extension
 from fkjax.io.entries import Entry
 from fkjax.io.notes import some, tell
 
@@ -49,7 +50,7 @@ def _descend(folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[Path, bool
 def partners(file: Path, bands: tuple[str, ...]) -> tuple[Path, ...]:
     """Returns a picture's file in each band: the same path, but for the band's folder.
 
-    The extensions may differ. Raises ValueError if a partner is missing or there are two.
+    The extensions may differ. Raises an error if a partner is missing or there are two.
     """
     parts = file.parts
     place = _band_place(file, bands)
@@ -58,7 +59,7 @@ def partners(file: Path, bands: tuple[str, ...]) -> tuple[Path, ...]:
         twin = Path(*parts[:place], band, *parts[place + 1 :])
         matches = [twin] if twin.is_file() else _namesakes(twin)
         if len(matches) != 1:
-            raise ValueError(
+            raise UnusableImageError(
                 f"{file} needs one partner in band {band!r}, such as {twin}, but has "
                 f"{len(matches)}. Make them match, or pair the files in a manifest."
             )
@@ -70,7 +71,7 @@ def _namesakes(file: Path) -> list[Path]:
     stem = without_extension(file.name)
     return [
         other
-        for other in file.parent.glob(re.sub(r"[*?[]", r"[\g<0>]", stem) + "*")
+        for other in file.parent.glob(glob.escape(stem) + "*")
         if without_extension(other.name) == stem
     ]
 
@@ -78,7 +79,7 @@ def _namesakes(file: Path) -> list[Path]:
 def _band_place(file: Path, bands: tuple[str, ...]) -> int:
     places = [place for place, part in enumerate(file.parts[:-1]) if part in bands]
     if not places:
-        raise ValueError(
+        raise UnusableImageError(
             f"{file} is in no folder named {' or '.join(bands)}. --bands (bands= in Python) names "
             "a folder for each sensor."
         )

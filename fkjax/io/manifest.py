@@ -1,4 +1,4 @@
-"""CSV manifests: a path (or one for each band) and a label, perhaps eyes and a train/test column."""
+"""CSV manifests: a path (or one per band) and a label, perhaps eyes and a train/test column."""
 
 import re
 from pathlib import Path

@@ -13,8 +13,20 @@ from fkjax.io.pixels import DEFAULT_SIZE, resize
 from fkjax.io.preprocessing import Preprocessing
 
 
-def with_alignment(preprocessing: Preprocessing, *, eyes: bool, detect: bool) -> Preprocessing:
-    """Switches alignment on where eye positions are at hand or are to be detected."""
+def with_alignment(
+    preprocessing: Preprocessing, *, eyes: bool, detect: bool, fixed: bool
+) -> Preprocessing:
+    """Switches alignment on where eye positions are at hand or are to be detected.
+
+    `fixed` says that the preprocessing is a model's: then only the source of the eyes may change.
+    """
+    if fixed and preprocessing.align == "none":
+        if eyes or detect:
+            raise ValueError(
+                "The model's images were not aligned, so these must not be. Leave out --eyes, "
+                "--detect and any eye columns, or fit the model again with them."
+            )
+        return preprocessing
     if detect or (eyes and preprocessing.align == "none"):
         return dataclasses.replace(
             preprocessing,

@@ -34,6 +34,18 @@ def _restore(content: bytes) -> np.ndarray:
     """Undoes the conversion of line endings that some of the wheel's files went through."""
     if content.startswith(b"P5\r\n"):
         content = content.replace(b"\r\n", b"\n")
-    pixels = np.frombuffer(content.removeprefix(_HEADER), np.uint8)
-    # Two files had a true CR LF among their pixels, and now end a byte short.
-    return np.pad(pixels, (0, _SHAPE[0] * _SHAPE[1] - len(pixels)), mode="edge").reshape(_SHAPE)
+    pixels = content.removeprefix(_HEADER)
+    if len(pixels) < _SHAPE[0] * _SHAPE[1]:
+        # Two files had a true CR LF among their pixels. A CR put back at any other LF would leave
+        # rows shifted against their neighbours, so the smoothest result is the original.
+        places = [at for at, value in enumerate(pixels) if value == ord("\n")]
+        pixels = min((pixels[:at] + b"\r" + pixels[at:] for at in places), key=_roughness)
+    return _as_image(pixels)
+
+
+def _as_image(pixels: bytes) -> np.ndarray:
+    return np.frombuffer(pixels, np.uint8).reshape(_SHAPE)
+
+
+def _roughness(pixels: bytes) -> int:
+    return int(np.abs(np.diff(_as_image(pixels).astype(int), axis=0)).sum())
