@@ -1,6 +1,7 @@
 """CSV manifests: a path (or one per band) and a label, perhaps eyes and a train/test column."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from fkjax.io import tables
@@ -51,7 +52,23 @@ def read_manifest(
                 None if side is None else _is_train(cells[side], headings[side], where),
             )
         )
+    _check_spellings(file, entries, notes)
     return entries
+
+
+def _check_spellings(file: Path, entries: list[Entry], notes: list[str]) -> None:
+    """Labels are kept as given, so one name typed in two ways would become two people."""
+    by_look: dict[str, str] = {}
+    by_letters: dict[str, str] = {}
+    for label in dict.fromkeys(entry.label for entry in entries):
+        look = " ".join(unicodedata.normalize("NFC", label).replace("\0", "").split())
+        if (other := by_look.setdefault(look, label)) != label:
+            raise ValueError(
+                f"{file} has the labels {other!a} and {label!a}, which differ only in spaces or "
+                "invisible characters. Spell each person's label one way."
+            )
+        if (other := by_letters.setdefault(look.casefold(), label)) != label:
+            tell(notes, f"{other!r} and {label!r} in {file.name} count as different people")
 
 
 def _columns(header: list[str], bands: tuple[str, ...]) -> tuple[list[int], int | None]:

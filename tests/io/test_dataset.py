@@ -197,3 +197,10 @@ def test_embeddings_follow_the_paths(tmp_path):
     assert load_embeddings(file, ["x/s1/1.pgm", "x/s11/1.pgm"]).tolist() == [[2], [1]]
     with pytest.raises(ValueError, match=re.escape("2.pgm")):
         load_embeddings(file, ["x/s1/2.pgm"])
+
+
+def test_labels_that_look_alike_are_refused(tmp_path, write):
+    write("1.png")
+    (tmp_path / "m.csv").write_bytes("path,label\n1.png,A B\n1.png,A\xa0B".encode())
+    with pytest.raises(ValueError, match="differ only in spaces"):
+        load_dataset(tmp_path / "m.csv")
