@@ -16,8 +16,8 @@ from fkjax.numerics import as_float, divide, matmul
 
 _EPSILON = 1e-4  # In grey levels of 0..255.
 _RATIO = 2.1  # Of one scale's wavelength to the last one's.
-_LANES = 16
-_CHUNK = 16
+_LANES = 16  # Slices that the median adds before it counts.
+_CHUNK = 16  # Images that a thread takes at a time.
 
 
 @functools.partial(jax.jit, static_argnames=("scales", "orientations", "pooled"))
@@ -90,7 +90,7 @@ def _energy(
     """Returns one orientation's weighted energy above noise, and its summed amplitude."""
     responses = jnp.fft.ifft2(jax.lax.complex(spectrum.real * filters, spectrum.imag * filters))
     # XLA vectorises sums of separate real arrays, but not reductions or complex arithmetic.
-    evens, odds = map(list, jax.lax.optimization_barrier((responses.real, responses.imag)))
+    evens, odds = list(responses.real), list(responses.imag)
     amplitudes = [jnp.sqrt(e * e + o * o) for e, o in zip(evens, odds, strict=True)]
     even, odd, amplitude = (functools.reduce(jnp.add, x) for x in (evens, odds, amplitudes))
     power = even * even + odd * odd
@@ -112,19 +112,20 @@ def _median(values: jax.Array) -> jax.Array:
     The median is at most twice the mean, and is found to a few roundings of that.
     """
     size, dtype = values.size, values.dtype
-    lanes = jnp.pad(values.ravel(), (0, -size % _LANES), constant_values=jnp.inf)
-    lanes = lanes.reshape(_LANES, -1)
-    ones = jnp.ones(lanes.shape[1], dtype)
-    # The two middle values, which are the same one if `size` is odd.
-    ranks = jnp.array([(size - 1) // 2, size // 2], dtype)
+    padded = jnp.pad(values.ravel(), (0, -size % _LANES), constant_values=jnp.inf)
+    lanes = padded.reshape(_LANES, -1)
 
-    def halve(_: jax.Array, bracket: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        low, step = bracket
-        trial = low + step
-        below = sum((lane[None, :] < trial[:, None]).astype(dtype) for lane in lanes)
-        return jnp.where(matmul(below, ones) <= ranks, trial, low), step / 2
+    def halve(_: jax.Array, bracket: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        low, step, under = bracket
+        # Adding lanes and then taking a product counts several times faster than `sum`.
+        counts = sum(jnp.where(lanes[i] < low + step, dtype.type(1), 0) for i in range(_LANES))
+        count = matmul(counts, jnp.ones(lanes.shape[1], dtype))
+        rise = count <= size // 2
+        return jnp.where(rise, low + step, low), step / 2, jnp.where(rise, count, under)
 
-    mean = matmul(matmul(jnp.ones(len(values), dtype), values), jnp.ones(values.shape[1], dtype))
-    start = jnp.zeros(2, dtype), mean / size
-    low, step = jax.lax.fori_loop(0, jnp.finfo(dtype).nmant - 3, halve, start)
-    return (low[0] + low[1]) / 2 + step
+    zero = jnp.zeros((), dtype)
+    steps = jnp.finfo(dtype).nmant - 3
+    upper, _, under = jax.lax.fori_loop(0, steps, halve, (zero, values.mean(), zero))
+    # An even number of values has a second middle one, unless the two tie.
+    lower = jnp.where(2 * under == size, jnp.where(values < upper, values, 0).max(), upper)
+    return (lower + upper) / 2

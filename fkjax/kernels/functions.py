@@ -28,7 +28,9 @@ def squared_distances(x: ArrayLike, y: ArrayLike) -> jax.Array:
     centre = y.mean(0, keepdims=True)
     x, y = x - centre, y - centre
     lengths = jnp.sum(x * x, 1)[:, None] + jnp.sum(y * y, 1)[None, :]
-    return jnp.maximum(lengths - 2 * linear_kernel(x, y), 0)
+    products = 2 * linear_kernel(x, y)
+    # With `maximum`, XLA's CPU backend fuses the whole function and runs many times slower.
+    return jnp.where(lengths < products, 0, lengths - products)
 
 
 @jax.jit

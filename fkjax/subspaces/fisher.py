@@ -32,17 +32,17 @@ def fisher(
 ) -> Subspace:
     """Returns classes - 1 LDA directions after PCA. On the linear kernel they are Fisherfaces.
 
-    PCA keeps `components` dimensions: by default images - classes, as in the original method, but
-    at least one per class. At that size the within-class scatter is nearly singular, so `ridge`
-    times the mean variance is added to it; the directions whiten that sum. Costs O(images^3).
+    PCA keeps `components` dimensions. `ridge` times their mean variance is added to the
+    within-class scatter, and the directions whiten that sum. The original method keeps
+    images - classes dimensions and has no ridge, which overfits badly with few images a person, so
+    the default keeps them all and relies on the ridge. Costs O(images^3).
     """
     kernel, real = without_padding(kernel, labels)
     members = unit_membership(labels, classes, kernel.dtype)
-    if components is None:
-        present = jnp.any(members > 0, axis=0).sum()
-        components = jnp.maximum(real.sum() - present, present)
     values, vectors = spectrum(kernel, real)
-    roots = jnp.sqrt(jnp.where(jnp.arange(len(values)) < components, values, 0))[None, :]
+    if components is not None:
+        values = jnp.where(jnp.arange(len(values)) < components, values, 0)
+    roots = jnp.sqrt(values)[None, :]
     points = vectors * roots
     factor = _scatter_factor(points, members, divide(ridge, jnp.count_nonzero(roots)))
     _, directions = between_directions(solve_triangular(factor, points.T, lower=True).T, members)
