@@ -1,0 +1,227 @@
+'''Runs a study: flags, data, splits, resuming, several hosts and every output file.
+
+A study is its flags, a function from one repeat's split to rows, and a function from all the rows
+to figures and a table. A whole study, in experiments/example.py:
+
+    """Error against the number of eigenfaces."""  # The top of --help.
+
+    def define(values: flags.FlagValues) -> None:
+        list_flags.define_numbers(values, "components", "5,20", "Eigenfaces.", low=1, high=999)
+
+    def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
+        settings = [recipes.pca(count) for count in values.components]
+        for count, (_, scores) in zip(values.components, trial.sweep(settings), strict=True):
+            yield {"components": count, "error_percent": trial.error_percent(scores)}
+
+    def report(results: Results, values: flags.FlagValues) -> Report:
+        figure, axes = plots.panels()
+        results.curve(axes[0, 0], "components", "error_percent")
+        return Report({"errors": figure}, results.summary(["components"], "error_percent"))
+
+    STUDY = Study("example", __doc__, define, measure, report)
+
+    if __name__ == "__main__":
+        sys.exit(runner.run(STUDY, sys.argv[1:]))
+
+- Rows are flat dicts of text, numbers and None, and need not share their columns. The runner adds
+  "repeat" and "seed".
+- `measure` may run in another process, or may have run before an interruption. So it writes no
+  file, draws everything random from `trial.seed`, and puts arrays that `report` needs (curves,
+  pictures) in `trial.kept[name]`. They come back as `results.kept[repeat][name]`.
+- Pass the default recipe through `trial.with_embeddings`, so that --embeddings has its effect.
+- A `ValueError` from either function becomes one line and the exit status 1.
+- Each run has its own flags, so studies cannot clash and tests call `run` in their own process.
+
+`support.trial` has the split, `support.results` the means, curves and bars, and
+`support.list_flags` the flags that list settings.
+'''
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import importlib.metadata
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from absl import flags
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from experiments.support import common_flags, folder, hosts, results
+from experiments.support.results import Results, Row
+from experiments.support.trial import Source, Trial
+from fkjax import data_flags, flagfiles
+from fkjax.io.embeddings import load_embeddings
+from fkjax.io.identity import digest
+from fkjax.io.notes import tell
+
+
+class Report(NamedTuple):
+    """How a study ends.
+
+    Attributes:
+        figures: by name; each becomes NAME.png.
+        table: a few rows, printed and saved as summary.csv.
+        notes: lines printed under the table.
+    """
+
+    figures: dict[str, Figure]
+    table: list[Row]
+    notes: Sequence[str] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    """A study.
+
+    Attributes:
+        name: its module's name.
+        usage: what --help prints above the flags.
+        define: defines its own flags. It may also `set_default` the common ones, such as repeats.
+        measure: yields one repeat's rows.
+        report: turns every repeat's rows into figures and a table.
+        check: given the data, raises a `ValueError` for flags that cannot work, before anything is
+            written. It may set flags that depend on the data or on what is installed.
+    """
+
+    name: str
+    usage: str | None
+    define: Callable[[flags.FlagValues], None]
+    measure: Callable[[Trial, flags.FlagValues], Iterable[Row]]
+    report: Callable[[Results, flags.FlagValues], Report]
+    check: Callable[[Source, flags.FlagValues], None] | None = None
+
+
+def run(study: Study, arguments: Sequence[str]) -> int:
+    """Runs a study on a command line, without the program's name, and returns the exit status."""
+    values = flags.FlagValues()
+    common_flags.define(values)
+    study.define(values)
+    data_flags.define(values)
+    hosts.define(values)
+    program = f"experiments.{study.name}"
+    return flagfiles.run(
+        functools.partial(_main, study, values),
+        values,
+        common_flags.with_shipped_flagfiles(arguments),
+        program=program,
+        usage=f"python -m {program} [flags]\n\n{study.usage or ''}",
+    )
+
+
+def _main(study: Study, values: flags.FlagValues) -> None:
+    with contextlib.ExitStack() as stack:
+        with hosts.connected(values):
+            job = _Job(study, values, stack)
+            # Every process must be doing the same study, and only process 0 knows what is left.
+            identities = [json.loads(text) for text in hosts.gather(job.load)]
+            for process, identity in enumerate(identities):
+                if difference := folder.difference(identities[0], identity):
+                    raise ValueError(f"Processes 0 and {process} disagree: {difference}.")
+            job.measure(json.loads(hosts.gather(job.open)[0]))
+        if job.out:
+            _report(study, values, job.out)
+
+
+@dataclasses.dataclass
+class _Job:
+    """One process's part of a run. The steps that can fail return bytes, for `hosts.gather`."""
+
+    study: Study
+    values: flags.FlagValues
+    stack: contextlib.ExitStack
+    source: Source = dataclasses.field(init=False)
+    identity: folder.Identity = dataclasses.field(init=False)
+    out: folder.Folder | None = None
+
+    def load(self) -> bytes:
+        """Reads and checks the data, and returns all that the results depend on."""
+        values = self.values
+        common_flags.settle_paths(values)
+        data = data_flags.load(values, values.data)
+        arrays = {}
+        if values.embeddings is not None:
+            arrays["embeddings"] = load_embeddings(values.embeddings, data)
+        self.source = Source(data, arrays)
+        if data.train is not None:
+            values.repeats = values.repeats if values["repeats"].present else 1
+            tell([], "Every repeat uses the manifest's split, in place of --train_per_class.")
+        self._trial(0)
+        if self.study.check:
+            self.study.check(self.source, values)
+        given = [data.images, data.labels, *([] if data.train is None else [data.train])]
+        self.identity = {
+            "the study": self.study.name,
+            "fkjax's version": importlib.metadata.version("fkjax"),
+            "the data's checksum": _checksum(map(digest, given)),
+            "the embeddings' checksum": _checksum(map(digest, arrays.values()))
+            if arrays
+            else "none",
+            **common_flags.settings(values),
+        }
+        return json.dumps(self.identity | {"--repeats": str(values.repeats)}).encode()
+
+    def open(self) -> bytes:
+        """In process 0, claims the folder and returns the repeats that it lacks."""
+        values = self.values
+        if values.process_id:
+            return b""
+        checksum = _checksum([json.dumps([self.identity, values.repeats]).encode()])
+        path = common_flags.out_folder(values, self.study.name, checksum)
+        self.out = self.stack.enter_context(folder.claimed(path, self.identity, values.repeats))
+        self.out.write_flags(common_flags.flagfile(values, self.study.name))
+        if done := len(self.out.finished):
+            print(f"{path} already holds {done} of {values.repeats} repeats.", file=sys.stderr)
+        return json.dumps([r for r in range(values.repeats) if r not in self.out.finished]).encode()
+
+    def measure(self, todo: list[int]) -> None:
+        """Measures the repeats in rounds, one to a process, and saves each round."""
+        total, processes = self.values.repeats, self.values.num_processes
+        with tqdm(
+            desc=self.study.name,
+            total=total,
+            initial=total - len(todo),
+            unit="repeat",
+            miniters=0,
+            smoothing=0,
+            mininterval=0.5 if sys.stderr.isatty() else 10,
+            leave=False,
+            disable=not self.out,
+        ) as bar:
+            for start in range(0, len(todo), processes):
+                repeats = todo[start : start + processes]
+                mine = repeats[self.values.process_id :]
+                work = functools.partial(self._repeat, mine[0], bar) if mine else bytes
+                for repeat, content in zip(repeats, hosts.gather(work), strict=False):
+                    if self.out:
+                        self.out.add(repeat, content)
+                    bar.update()
+
+    def _trial(self, repeat: int) -> Trial:
+        return self.source.trial(repeat, self.values.seed, self.values.train_per_class)
+
+    def _repeat(self, repeat: int, bar: tqdm) -> bytes:
+        trial, rows = self._trial(repeat), []
+        for row in self.study.measure(trial, self.values):
+            rows.append({"repeat": repeat, "seed": trial.seed, **row})
+            bar.set_postfix(rows=len(rows), refresh=False)
+            bar.update(0)
+        return results.encode(rows, trial.kept)
+
+
+def _checksum(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:10]
+
+
+def _report(study: Study, values: flags.FlagValues, out: folder.Folder) -> None:
+    found = out.results()
+    out.write_table("results.csv", found.rows)
+    report = study.report(found, values)
+    out.write_table("summary.csv", report.table)
+    for name, figure in report.figures.items():
+        out.write_figure(name, figure)
+    print(results.as_table(report.table), "", *report.notes, sep="\n")
+    print(f"Means of {values.repeats} repeat(s). Rows, plots and flags are in {out.path}")
