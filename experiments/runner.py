@@ -53,7 +53,7 @@ from tqdm import tqdm
 from experiments.support import common_flags, folder, hosts, results
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
-from fkjax import data_flags, flagfiles
+from fkjax import compile_cache, data_flags, flagfiles
 from fkjax.io.embeddings import load_embeddings
 from fkjax.io.identity import digest
 from fkjax.io.notes import tell
@@ -113,6 +113,7 @@ def run(study: Study, arguments: Sequence[str]) -> int:
 
 
 def _main(study: Study, values: flags.FlagValues) -> None:
+    compile_cache.enable()
     with contextlib.ExitStack() as stack:
         with hosts.connected(values):
             job = _Job(study, values, stack)
