@@ -1,1 +1,47 @@
-"""Face kernels in JAX."""
+"""Face kernels in JAX: learn where to look, then recognise people from a few images.
+
+Names load on first use, so importing the package does not import JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fkjax import recipes as recipes
+    from fkjax.io.dataset import load_dataset as load_dataset
+    from fkjax.io.sample import load_sample as load_sample
+    from fkjax.recognition.matching import explain as explain
+    from fkjax.recognition.matching import identify as identify
+    from fkjax.recognition.matching import predict as predict
+    from fkjax.recognition.matching import scores as scores
+    from fkjax.recognition.matching import verify as verify
+    from fkjax.recognition.model import Model as Model
+    from fkjax.recognition.model import enroll as enroll
+    from fkjax.recognition.model import fit as fit
+    from fkjax.recognition.model import remove as remove
+    from fkjax.recognition.model_file import load as load
+    from fkjax.recognition.model_file import save as save
+    from fkjax.selection.criteria import criterion_map as criterion_map
+
+_NAMES = {
+    "io.dataset": ["load_dataset"],
+    "io.sample": ["load_sample"],
+    "recognition.matching": ["explain", "identify", "predict", "scores", "verify"],
+    "recognition.model": ["Model", "enroll", "fit", "remove"],
+    "recognition.model_file": ["load", "save"],
+    "selection.criteria": ["criterion_map"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted([*_HOMES, "recipes"])
+
+
+def __getattr__(name: str) -> Any:
+    if name == "recipes":
+        return importlib.import_module("fkjax.recipes")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fkjax' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"fkjax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,8 +2,6 @@
 
 import functools
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -13,6 +11,7 @@ from jax.typing import ArrayLike
 
 from fkjax.images.log_gabor import angular_filters, radial_filters
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.parallel import map_chunks
 
 _EPSILON = 1e-4  # In grey levels of 0..255.
 _RATIO = 2.1  # Of one scale's wavelength to the last one's.
@@ -69,19 +68,8 @@ def threaded_phase_congruency(images: ArrayLike, **options: Any) -> np.ndarray:
     XLA runs FFTs this small on one core. Every chunk has one shape, so a new number of images
     compiles nothing. Works in float32, and not under `jit`.
     """
-    images = np.asarray(images, np.float32)
     run = functools.partial(phase_congruency, **options)
-    shape = jax.eval_shape(run, images[:0]).shape[1:]
-    result = np.empty((len(images), *shape), np.float32)
-
-    def fill(start: int) -> None:
-        chunk = images[start : start + _CHUNK]
-        padded = np.pad(chunk, ((0, _CHUNK - len(chunk)), (0, 0), (0, 0)))
-        result[start : start + _CHUNK] = np.asarray(run(padded))[: len(chunk)]
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, range(0, len(images), _CHUNK)))
-    return result
+    return map_chunks(run, np.asarray(images, np.float32), _CHUNK)
 
 
 def _energy(

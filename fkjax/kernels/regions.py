@@ -1,0 +1,63 @@
+"""Windows of a map [images, height, width, channels]. A corner is a window's top left cell."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from fkjax.numerics import as_float, matmul
+
+Size = tuple[int, int]
+
+
+def as_maps(images: ArrayLike) -> jax.Array:
+    """Returns [images, height, width] or [images, height, width, channels] as the latter."""
+    maps = as_float(images)
+    if maps.ndim not in (3, 4):
+        raise ValueError(
+            f"images must be [images, height, width(, channels)], got shape {maps.shape}."
+        )
+    return maps if maps.ndim == 4 else maps[..., None]
+
+
+def grid_shape(size: tuple[int, ...], window: Size, stride: int = 1) -> Size:
+    """Returns how many rows and columns of windows slide over a map of `size`."""
+    if len(window) != 2 or stride < 1 or not all(1 <= window[i] <= size[i] for i in (0, 1)):
+        raise ValueError(
+            f"window must be rows and columns that fit its {size[0]}x{size[1]} image, with a "
+            f"stride of at least 1; got {'x'.join(map(str, window))} and stride {stride}."
+        )
+    return (size[0] - window[0]) // stride + 1, (size[1] - window[1]) // stride + 1
+
+
+def sliding_regions(size: tuple[int, ...], window: Size, stride: int = 1) -> np.ndarray:
+    """Returns the corner [windows, 2] of every window, row by row."""
+    return np.indices(grid_shape(size, window, stride), np.int32).reshape(2, -1).T * stride
+
+
+@functools.partial(jax.jit, static_argnames="window")
+def extract(maps: ArrayLike, corner: ArrayLike, *, window: Size) -> jax.Array:
+    """Returns one window of every map as a vector: [images, rows x columns x channels]."""
+    maps, corner = as_maps(maps), jnp.asarray(corner)
+    grid_shape(maps.shape[1:], window)
+    zero = jnp.zeros((), corner.dtype)
+    shape = len(maps), *window, maps.shape[3]
+    cut = jax.lax.dynamic_slice(maps, (zero, corner[0], corner[1], zero), shape)
+    return cut.reshape(len(maps), window[0] * window[1] * maps.shape[3])
+
+
+def band(length: int, width: int, stride: int = 1) -> np.ndarray:
+    """Returns the 0/1 matrix [windows, length] whose rows sum `width` neighbours."""
+    offsets = np.arange(length)[None, :] - np.arange(0, length - width + 1, stride)[:, None]
+    return ((offsets >= 0) & (offsets < width)).astype(np.float32)
+
+
+@functools.partial(jax.jit, static_argnames=("window", "stride"))
+def window_sums(cells: ArrayLike, *, window: Size, stride: int = 1) -> jax.Array:
+    """Returns the sum of `cells` [height, width] in each window: [rows, columns]."""
+    cells = as_float(cells)
+    grid_shape(cells.shape, window, stride)
+    down, across = (band(cells.shape[i], window[i], stride).astype(cells.dtype) for i in (0, 1))
+    return matmul(matmul(down, cells), across.T)

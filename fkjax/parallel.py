@@ -1,0 +1,66 @@
+"""Ways to share work among devices and cores. None changes a result."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def on_cpu() -> bool:
+    """Whether tiles should fit a processor's cache, not fill an accelerator."""
+    return jax.default_backend() == "cpu"
+
+
+def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
+    """Returns `function(item, *shared)` for each item, stacked, like `jax.lax.map`.
+
+    The leading axis of the pytree `items` is sharded over this process's devices, whether or not
+    it divides evenly. Each item runs the same program as it would on one device.
+    """
+
+    def each(items: Any, shared: Any) -> Any:
+        return jax.lax.map(lambda item: function(item, *shared), items)
+
+    devices, count = jax.local_devices(), len(jax.tree.leaves(items)[0])
+    if len(devices) == 1:
+        return each(items, shared)
+    rows = np.minimum(np.arange(count + -count % len(devices)), count - 1)
+    split = PartitionSpec("items")
+    results = jax.shard_map(
+        each,
+        mesh=Mesh(np.array(devices), ("items",)),
+        in_specs=(split, PartitionSpec()),
+        out_specs=split,
+        check_vma=False,
+    )(jax.tree.map(lambda leaf: jnp.asarray(leaf)[rows], items), shared)
+    return jax.tree.map(lambda leaf: leaf[:count], results)
+
+
+def map_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Calls `function` on each item from several threads. XLA runs a small program on one core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(min(cores or 1, 16)) as pool:
+        return list(pool.map(function, items))
+
+
+def map_chunks(function: Callable[[Any], Any], rows: np.ndarray, size: int) -> np.ndarray:
+    """Applies a jitted row-wise `function` to a host array, `size` rows at a time.
+
+    The last chunk is padded, so a new number of rows compiles nothing.
+    """
+
+    def run(start: int) -> np.ndarray:
+        chunk = rows[start : start + size]
+        padding = [(0, size - len(chunk))] + [(0, 0)] * (rows.ndim - 1)
+        return np.asarray(function(np.pad(chunk, padding)))[: len(chunk)]
+
+    first = run(0)  # Alone, so that it compiles once.
+    return np.concatenate([first, *map_threads(run, range(size, len(rows), size))])

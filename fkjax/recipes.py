@@ -1,0 +1,170 @@
+"""Ready-made recipes for `fkjax.fit`. Keyword `fields` replace those of `FaceKernel`."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fkjax.kernels.regions import Size
+from fkjax.recognition.copies import Jitter
+from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discriminant, Fisher
+from fkjax.recognition.face_kernel import FaceKernel
+from fkjax.recognition.maps import Gabor, Given, Gradients, Intensity
+from fkjax.recognition.parts import Part
+from fkjax.recognition.recipe import Recipe
+from fkjax.selection.criteria import CentredAlignment
+
+# Table 5.1: the window at levels 1, 2 and 3.
+CONFIGS: dict[int, tuple[Size, Size, Size]] = {
+    1: ((6, 8), (12, 16), (24, 32)),
+    2: ((8, 10), (16, 20), (32, 40)),
+    3: ((12, 16), (24, 32), (48, 64)),
+}
+_DEPTH = 14  # The thesis searches every level up to this many windows.
+_THESIS = {"shared_sigma": True, "overlap": 0.75, "batch_size": 27}
+
+
+def _recipe(name: str, parts: Sequence[Part], **fields: Any) -> FaceKernel:
+    return FaceKernel(name, tuple(parts), **fields)
+
+
+def default(**fields: Any) -> FaceKernel:
+    """Returns the most accurate recipe."""
+    maps = Intensity(level=1, mask=False), Gradients(), Gabor()
+    recipe = FaceKernel(
+        "default",
+        tuple(Part(kind, (8, 10), features=6, whole=6.0, stride=2) for kind in maps),
+        criterion=CentredAlignment(),
+        discriminant=KDA(),
+        jitter=Jitter(mirror=True, warps=8),
+        sample=256,
+        landmarks=1536,
+    )
+    return dataclasses.replace(recipe, **fields)
+
+
+def _searched(level: int, features: int, config: int, window: Size | None = None) -> Part:
+    if config not in CONFIGS:
+        raise ValueError(f"config must be 1, 2 or 3, got {config}")
+    return Part(Intensity(level), window or CONFIGS[config][level - 1], features, depth=_DEPTH)
+
+
+def _checked(levels: Sequence[int], features: int = 1) -> str:
+    """Returns the levels as they appear in a name."""
+    if not levels or len(set(levels)) < len(levels) or not set(levels) <= {1, 2, 3}:
+        raise ValueError(f"levels must be some of 1, 2 and 3, each once, got {levels}")
+    if features < 1:
+        raise ValueError(f"features must be at least 1, got {features}")
+    return "".join(map(str, sorted(levels)))
+
+
+def single_resolution(
+    level: int = 2, features: int = 8, config: int = 3, window: Size | None = None, **fields: Any
+) -> FaceKernel:
+    """Returns `features` windows of one level, chosen from all of its windows (section 5.5.1)."""
+    name = f"SRFK{features}-{_checked([level], features)}"
+    recipe = _recipe(name, [_searched(level, features, config, window)], **_THESIS)
+    return dataclasses.replace(recipe, **fields)
+
+
+def mrfk(
+    levels: Sequence[int] = (1, 2), features: int = 8, config: int = 3, **fields: Any
+) -> FaceKernel:
+    """Returns the multiresolution face kernel: `features` windows of each level (section 5.5.2).
+
+    The search always climbs from level 1, whichever levels are used.
+    """
+    name = f"MRFK{features}-{_checked(levels, features)}"
+    climb = range(1, max(levels) + 1)
+    parts = [_searched(level, features * (level in levels), config) for level in climb]
+    return dataclasses.replace(_recipe(name, parts, **_THESIS), **fields)
+
+
+def hmrfk(
+    levels: Sequence[int] = (1, 2),
+    whole: int = 2,
+    features: int = 8,
+    config: int = 3,
+    **fields: Any,
+) -> FaceKernel:
+    """Returns the hybrid kernel: `mrfk` plus the whole face at level `whole` (section 5.5.3)."""
+    recipe = mrfk(levels, features, config)
+    parts = *recipe.parts, Part(Intensity(whole), whole=1.0)
+    return dataclasses.replace(
+        recipe, **{"name": f"H{recipe.name}h{whole}", "parts": parts} | fields
+    )
+
+
+def whole_face(levels: Sequence[int] = (3,), **fields: Any) -> FaceKernel:
+    """Returns the thesis's baseline: one whole-face kernel for each level, in the same batches."""
+    name = f"whole face {_checked(levels)}"
+    parts = [Part(Intensity(level), whole=1.0) for level in sorted(levels)]
+    return dataclasses.replace(_recipe(name, parts, **_THESIS), **fields)
+
+
+def _classical(name: str, discriminant: Discriminant, kernel: str, fields: dict) -> FaceKernel:
+    parts = (Part(Intensity(mask=False), whole=1.0, kernel=kernel),)
+    return dataclasses.replace(FaceKernel(name, parts, discriminant=discriminant), **fields)
+
+
+def pca(**fields: Any) -> FaceKernel:
+    """Returns eigenfaces. Like all the classical recipes, it sees the whole equalised image."""
+    return _classical("PCA", PCA(), "linear", fields)
+
+
+def lda(**fields: Any) -> FaceKernel:
+    """Returns Fisherfaces."""
+    return _classical("LDA", Fisher(), "linear", fields)
+
+
+def ica1(**fields: Any) -> FaceKernel:
+    """Returns ICA with independent basis images."""
+    return _classical("ICA I", ICA(architecture=1), "linear", fields)
+
+
+def ica2(**fields: Any) -> FaceKernel:
+    """Returns ICA with independent coefficients."""
+    return _classical("ICA II", ICA(architecture=2), "linear", fields)
+
+
+def kpca(**fields: Any) -> FaceKernel:
+    """Returns PCA on a Gaussian kernel."""
+    return _classical("KPCA", PCA(), "gaussian", fields)
+
+
+def gda(**fields: Any) -> FaceKernel:
+    """Returns GDA on a Gaussian kernel, with no batches."""
+    return _classical("GDA", GDA(), "gaussian", fields)
+
+
+def ckfd(**fields: Any) -> FaceKernel:
+    """Returns the complete kernel Fisher discriminant on a Gaussian kernel."""
+    return _classical("CKFD", CKFD(), "gaussian", fields)
+
+
+def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
+    """Returns the recipe with one more kernel for each of the user's arrays that it lacks."""
+    if not names:
+        return recipe
+    if not isinstance(recipe, FaceKernel):
+        raise ValueError(f"the recipe {recipe.name!r} cannot use {names[0]}; the default can")
+    known = {part.map for part in recipe.parts}
+    added = tuple(Part(Given(name), whole=6.0) for name in names if Given(name) not in known)
+    if not added:
+        return recipe
+    return dataclasses.replace(recipe, parts=recipe.parts + added, learn_weights=True)
+
+
+NAMED: dict[str, Callable[[], Recipe]] = {
+    "default": default,
+    "single_resolution": single_resolution,
+    "mrfk": mrfk,
+    "hmrfk": hmrfk,
+    "whole_face": whole_face,
+    "pca": pca,
+    "lda": lda,
+    "ica1": ica1,
+    "ica2": ica2,
+    "kpca": kpca,
+    "gda": gda,
+    "ckfd": ckfd,
+}

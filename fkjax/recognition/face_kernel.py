@@ -1,0 +1,157 @@
+"""The recipe of every face-kernel model: the thesis's, the classical ones and the default."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from fkjax.recognition import batches, discriminants, layouts
+from fkjax.recognition.comparison import Comparison
+from fkjax.recognition.copies import Jitter
+from fkjax.recognition.discriminants import GDA, Discriminant, Training
+from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.layouts import Search
+from fkjax.recognition.parts import Part, groups
+from fkjax.recognition.recipe import Arrays, Earlier, Evidence, Scorer
+from fkjax.savable import savable
+from fkjax.selection.criteria import Criterion, KernelCriterion
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class FaceKernel:
+    """A weighted sum of window kernels over maps, and a discriminant on it.
+
+    Attributes:
+        name: for tables.
+        parts: the maps and their windows, searched in this order.
+        criterion: what the search maximises.
+        discriminant: one of `fkjax.recognition.discriminants`.
+        search: "floating" (ModSFFS), "forward" or "individual".
+        jitter: the copies of each training image.
+        bandwidth: a kernel is exp(-d2 / (bandwidth x the mean d2 between training images)).
+        shared_sigma: that mean is taken over all windows of the first part, and corrected for
+            area (eq. 4.5). Otherwise each window has its own.
+        overlap: the share of a window that must lie in the area that the part before covers.
+        cumulative: the earlier parts' windows are a fixed term of each search (section 6.1.2).
+        batch_size: about how many people share their windows and subspace; None for all.
+        clustered: batch similar people together (section 6.1.1).
+        sample: the most images of a batch that the search looks at.
+        learn_weights: fit the weights to a held-out loss (section 6.1.3).
+        landmarks: the most training rows that a probe is compared with.
+        size: rows and columns that images are resized to.
+    """
+
+    name: str
+    parts: tuple[Part, ...]
+    criterion: Criterion = dataclasses.field(default_factory=KernelCriterion)
+    discriminant: Discriminant = dataclasses.field(default_factory=GDA)
+    search: str = "floating"
+    jitter: Jitter = dataclasses.field(default_factory=Jitter)
+    bandwidth: float = 2.0
+    shared_sigma: bool = False
+    overlap: float | None = None
+    cumulative: bool = False
+    batch_size: int | None = None
+    clustered: bool = False
+    sample: int | None = None
+    learn_weights: bool = False
+    landmarks: int | None = None
+    size: tuple[int, int] = (88, 72)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", tuple(self.parts))
+        object.__setattr__(self, "size", tuple(self.size))
+        if not groups(self.parts):
+            raise ValueError("a recipe needs a part with features, corners or a whole weight")
+        if not 0 < self.bandwidth < np.inf:
+            raise ValueError(f"bandwidth must be positive, got {self.bandwidth}")
+        if self.overlap is not None and not 0 <= self.overlap <= 1:
+            raise ValueError(f"overlap must lie between 0 and 1, got {self.overlap}")
+        for name in ("batch_size", "sample", "landmarks"):
+            if getattr(self, name) is not None and getattr(self, name) < 2:
+                raise ValueError(f"{name} must be at least 2 or None, got {getattr(self, name)}")
+
+    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
+        """Returns the layout that `fkjax.recognition.parts` describes."""
+        if earlier is not None:
+            assignment, kept = batches.reassign(earlier.layout["batches"], earlier.classes)
+            return {name: a[kept] for name, a in earlier.layout.items() if name != "batches"} | {
+                "batches": assignment
+            }
+        search = Search(**{field: getattr(self, field) for field in Search._fields})
+        return layouts.choose(self.parts, search, gallery)
+
+    def comparisons(self, layout: Arrays, gallery: Gallery) -> list[Comparison]:
+        """Returns each batch's landmarks and terms."""
+        return [
+            Comparison(
+                self.parts, layout, number, batch, gallery.faces, self.jitter, self.landmarks
+            )
+            for number, batch in enumerate(batches.split(gallery.labels, layout["batches"]))
+        ]
+
+    def solve(
+        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
+    ) -> tuple[Arrays, list[np.ndarray]]:
+        """Returns each batch's discriminant, stacked, and the held-out people's scores."""
+        states = []
+        outside = [fold[gallery.labels] for fold in folds]
+        strangers = [np.empty((rows.sum(), gallery.classes), np.float32) for rows in outside]
+        for comparison in self.comparisons(layout, gallery):
+            batch, training = comparison.batch, comparison.training()
+            states.append(discriminants.fit(self.discriminant, training, batch.classes))
+            kernel = comparison.gallery_kernel(training) if folds else None
+            for fold, rows, result in zip(folds, outside, strangers, strict=True):
+                labels = np.where(fold[batch.people][training.labels], -1, training.labels)
+                without = Training(training.kernel, labels, training.cells)
+                state = discriminants.fit(self.discriminant, without, batch.classes)
+                scores = np.asarray(discriminants.scores(self.discriminant, state, kernel))
+                result[:, batch.people] = scores[rows, : len(batch.people)]
+        return {name: np.stack([s[name] for s in states]) for name in states[0]}, strangers
+
+    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
+        """Every batch scores its own people, so the smallest distance over all batches wins."""
+        comparisons = self.comparisons(layout, gallery)
+        states = [jax.device_put(_of_batch(state, c.number)) for c in comparisons]
+
+        def score(probes: Faces) -> np.ndarray:
+            result = np.empty((len(probes), gallery.classes), np.float32)
+            for comparison, own in zip(comparisons, states, strict=True):
+                scores = discriminants.scores(self.discriminant, own, comparison.kernel(probes))
+                people = comparison.batch.people
+                result[:, people] = np.asarray(scores)[:, : len(people)]
+            return result
+
+        return score
+
+    def windows(self, layout: Arrays, batch: int = 0) -> Evidence:
+        """Returns one batch's windows, with their weights as shares."""
+        names = [g.part.map.name for g in groups(self.parts) for _ in layout["weights"][0, g.slots]]
+        return Evidence(tuple(names), layout["boxes"][batch], layout["weights"][batch])
+
+    def explain(
+        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
+    ) -> Evidence:
+        """A window's share is how far the match's lead falls if that window shows an average face.
+
+        The lead is the class's score less the mean score of the other classes.
+        """
+        comparison = self.comparisons(layout, gallery)[layout["batches"][label]]
+        score = functools.partial(
+            discriminants.scores, self.discriminant, _of_batch(state, comparison.number)
+        )
+        own, usual = comparison.term_kernels(probe)
+        kernels = own.sum(0) + np.concatenate([np.zeros_like(own[:1]), usual - own])
+        scores = np.asarray(score(kernels))[:, : len(comparison.batch.people)]
+        match = comparison.batch.people == label
+        leads = scores[:, match].mean(1) - scores[:, ~match].mean(1)
+        falls = leads[0] - leads[1:]
+        shares = falls / max(np.abs(falls).sum(), np.finfo(np.float32).tiny)
+        return self.windows(layout, comparison.number)._replace(shares=shares)
+
+
+def _of_batch(state: Arrays, number: int) -> Arrays:
+    return {name: array[number] for name, array in state.items()}

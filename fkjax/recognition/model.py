@@ -1,0 +1,211 @@
+"""The model, and the three ways to get one: `fit`, `enroll` and `remove`."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fkjax import recipes
+from fkjax.io.preprocessing import Preprocessing
+from fkjax.recognition import calibration
+from fkjax.recognition.calibration import Thresholds
+from fkjax.recognition.faces import Faces, Gallery, count_images, prepare
+from fkjax.recognition.recipe import Arrays, Earlier, Recipe, Scorer, score_faces
+
+MAX_IMAGES = 50_000
+MAX_PEOPLE = 10_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted recogniser. It holds its training images, so treat it as biometric data.
+
+    Attributes:
+        recipe: how it was learned.
+        classes: [classes], the labels as given, sorted; the columns of `scores`.
+        gallery: the prepared training images, which the kernels compare probes with.
+        layout: the chosen windows, their bandwidths and weights.
+        state: the discriminant.
+        thresholds: the scores at which `identify` and `verify` accept; None if not calibrated.
+        preprocessing: how image files were read, so that probes are read the same way.
+    """
+
+    recipe: Recipe
+    classes: np.ndarray
+    gallery: Gallery
+    layout: Arrays
+    state: Arrays
+    thresholds: Thresholds | None
+    preprocessing: Preprocessing = dataclasses.field(default_factory=Preprocessing)
+
+    def __repr__(self) -> str:
+        people, images = len(self.classes), len(self.gallery.faces)
+        return f"Model({self.recipe.name!r}, {people} people, {images} images)"
+
+    @functools.cached_property
+    def scorer(self) -> Scorer:
+        """The scoring function, with the gallery's features computed on first use."""
+        return self.recipe.scorer(self.layout, self.state, self.gallery)
+
+    def prepare(self, images: Any, arrays: Mapping[str, ArrayLike], first: int = 0) -> Faces:
+        """Prepares further images as the gallery's were, and checks that they are of its kind."""
+        known = self.gallery.faces
+        if set(arrays) != set(known.arrays):
+            raise ValueError(
+                f"the model was fitted with {' and '.join(known.arrays) or 'images alone'}, but "
+                f"got {' and '.join(arrays) or 'images alone'}; pass the same as to fit"
+            )
+        faces = prepare(images, self.recipe.size, arrays, first)
+        bands, wanted = faces.images.shape[3], known.images.shape[3]
+        if len(faces) and bands != wanted:
+            raise ValueError(f"images have {bands} band(s), but the model's have {wanted}")
+        for name, array in faces.arrays.items():
+            if array.shape[1:] != known.arrays[name].shape[1:]:
+                raise ValueError(
+                    f"each row of {name} has {array.shape[1:]} values, but the model was fitted "
+                    f"with {known.arrays[name].shape[1:]}"
+                )
+        return faces
+
+    def columns(self, labels: ArrayLike, name: str) -> np.ndarray:
+        """Returns each label's index in `classes`, or raises if the model does not know it."""
+        index = {label: column for column, label in enumerate(self.classes.tolist())}
+        wanted = np.atleast_1d(labels).tolist()
+        for label in wanted:
+            if label not in index:
+                raise ValueError(f"{name}: the model does not know {label!r}")
+        return np.array([index[label] for label in wanted], dtype=int)
+
+
+def named_arrays(
+    embeddings: ArrayLike | None, arrays: Mapping[str, ArrayLike] | None
+) -> dict[str, ArrayLike]:
+    """Returns the user's arrays by name, the embeddings among them."""
+    return {**(arrays or {}), **({} if embeddings is None else {"embeddings": embeddings})}
+
+
+def _checked_labels(labels: Any, images: int) -> np.ndarray:
+    given = np.asarray(labels)
+    if given.shape != (images,):
+        raise ValueError(f"labels must hold one label for each of {images} images: {given.shape}")
+    if given.dtype.kind in "OUT":
+        if len({isinstance(label, str) for label in labels}) > 1:
+            raise ValueError("labels mixes text with numbers or missing values; use one kind")
+        given = np.array(given.tolist())
+    if given.dtype.kind == "f" and not np.isfinite(given).all():
+        raise ValueError("labels has NaN; give every image a label")
+    if given.dtype.kind not in "biufUS":
+        raise ValueError(f"labels must be strings or 64-bit integers, not {given.dtype}")
+    return given
+
+
+def _check_size(labels: np.ndarray) -> None:
+    people = len(np.unique(labels))
+    if people < 2:
+        raise ValueError(f"a model needs at least two people to tell apart, but there is {people}")
+    if people > MAX_PEOPLE or len(labels) > MAX_IMAGES:
+        raise ValueError(
+            f"{len(labels):,} images of {people:,} people are past the limit of {MAX_IMAGES:,} "
+            f"images and {MAX_PEOPLE:,} people; use fewer images each, or several models"
+        )
+
+
+def _learn(
+    recipe: Recipe,
+    faces: Faces,
+    labels: np.ndarray,
+    false_accept_rate: float | None,
+    preprocessing: Preprocessing,
+    before: Model | None = None,
+) -> Model:
+    classes, numbers = np.unique(labels, return_inverse=True)
+    gallery = Gallery(faces, numbers.astype(np.int32))
+    earlier = None
+    if before is not None:
+        index = {label: column for column, label in enumerate(before.classes.tolist())}
+        earlier = Earlier(before.layout, np.array([index.get(c, -1) for c in classes.tolist()]))
+    layout = recipe.select(gallery, earlier)
+    folds = [] if false_accept_rate is None else calibration.people_folds(gallery.labels)
+    state, strangers = recipe.solve(layout, gallery, folds)
+    model = Model(recipe, classes, gallery, layout, state, None, preprocessing)
+    if false_accept_rate is None:
+        return model
+    if strangers:
+        thresholds = calibration.calibrate(strangers, len(classes), false_accept_rate)
+    else:
+        own = score_faces(model.scorer, faces)
+        thresholds = calibration.strict(own, gallery.labels, false_accept_rate)
+    return dataclasses.replace(model, thresholds=thresholds)
+
+
+def fit(
+    images: Any,
+    labels: ArrayLike,
+    *,
+    recipe: Recipe | None = None,
+    embeddings: ArrayLike | None = None,
+    arrays: Mapping[str, ArrayLike] | None = None,
+    false_accept_rate: float | None = 0.01,
+    preprocessing: Preprocessing | None = None,
+) -> Model:
+    """Learns a recogniser from labelled, roughly aligned images.
+
+    Args:
+        images: [N, H, W] or [N, H, W, bands] of any real dtype and range, or a list of images.
+        labels: [N] strings or integers.
+        recipe: one of `fkjax.recipes`, or your own; the default recipe if None.
+        embeddings: [N, D] from a pretrained network: one more kernel, with a learned weight.
+        arrays: further maps by name, each [N, D] or [N, height, width(, channels)].
+        false_accept_rate: the share of strangers that `identify` and `verify` may accept.
+            None skips calibration, and the model then serves only `scores` and `predict`.
+        preprocessing: a data set's `.preprocessing`, kept for the command line's probes.
+    """
+    if false_accept_rate is not None and not 0 < false_accept_rate < 1:
+        raise ValueError(f"false_accept_rate must lie between 0 and 1, not {false_accept_rate}")
+    names = _checked_labels(labels, count_images(images))
+    _check_size(names)
+    given = named_arrays(embeddings, arrays)
+    recipe = recipes.with_arrays(recipe or recipes.default(), tuple(given))
+    faces = prepare(images, recipe.size, given)
+    return _learn(recipe, faces, names, false_accept_rate, preprocessing or Preprocessing())
+
+
+def _relearn(model: Model, faces: Faces, labels: np.ndarray) -> Model:
+    _check_size(labels)
+    rate = model.thresholds.false_accept_rate if model.thresholds else None
+    return _learn(model.recipe, faces, labels, rate, model.preprocessing, model)
+
+
+def enroll(
+    model: Model,
+    images: Any,
+    labels: ArrayLike,
+    *,
+    embeddings: ArrayLike | None = None,
+    arrays: Mapping[str, ArrayLike] | None = None,
+) -> Model:
+    """Returns a model that also knows these images, of new people or known ones.
+
+    The windows stay; the discriminant and the thresholds are computed again.
+    """
+    names = _checked_labels(labels, count_images(images))
+    if not len(names):
+        raise ValueError("images is empty: there is nobody to enroll")
+    both = model.classes[model.gallery.labels].tolist() + names.tolist()
+    known, new = model.gallery.faces, model.prepare(images, named_arrays(embeddings, arrays))
+    faces = Faces(
+        np.concatenate([known.images, new.images]),
+        {name: np.concatenate([a, new.arrays[name]]) for name, a in known.arrays.items()},
+    )
+    return _relearn(model, faces, _checked_labels(both, len(faces)))
+
+
+def remove(model: Model, labels: ArrayLike) -> Model:
+    """Returns a model that holds no image or feature of these people, solved again."""
+    kept = np.flatnonzero(~np.isin(model.gallery.labels, model.columns(labels, "labels")))
+    return _relearn(
+        model, model.gallery.faces.take(kept), model.classes[model.gallery.labels[kept]]
+    )

@@ -1,0 +1,91 @@
+"""The parts of a face kernel, and the slots that their terms take in a layout.
+
+A layout holds "batches" [classes], and "corners" [batches, slots, 2], "gammas" and "weights"
+[batches, slots]. Each batch's weights sum to one.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fkjax.kernels.face_kernel import Terms
+from fkjax.kernels.regions import Size
+from fkjax.recognition.maps import Map
+from fkjax.recognition.recipe import Arrays
+from fkjax.savable import savable
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """Some windows of one map, the whole of it, or both.
+
+    Attributes:
+        map: one of `fkjax.recognition.maps`.
+        window: rows and columns, in cells of the map.
+        features: how many windows the search chooses.
+        whole: the weight of the whole map.
+        weight: the weight of each window.
+        stride: the step between candidate windows.
+        corners: windows placed by hand, as (top, left), instead of a search.
+        depth: search on up to this many windows. Backtracking may improve the smaller subsets,
+            and the largest sets the next part's pool.
+        kernel: "gaussian" or "linear".
+    """
+
+    map: Map
+    window: Size | None = None
+    features: int = 0
+    whole: float = 0.0
+    weight: float = 1.0
+    stride: int = 1
+    corners: tuple[Size, ...] = ()
+    depth: int = 0
+    kernel: str = "gaussian"
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            object.__setattr__(self, "window", tuple(map(int, self.window)))
+        object.__setattr__(self, "corners", tuple((int(t), int(u)) for t, u in self.corners))
+        if min(self.features, self.depth, self.whole, self.weight) < 0:
+            raise ValueError(f"features, depth and weights cannot be negative: {self}")
+        if self.window is None and (self.searched or self.corners):
+            raise ValueError("a part with features or corners needs a window=(rows, columns)")
+        if self.searched and (self.corners or self.kernel != "gaussian"):
+            raise ValueError("a part that searches takes no corners, and a Gaussian kernel")
+        if self.kernel not in ("gaussian", "linear"):
+            raise ValueError(f"kernel must be 'gaussian' or 'linear', got {self.kernel!r}")
+
+    @property
+    def searched(self) -> int:
+        """The size of the largest subset that is searched for."""
+        return max(self.features, self.depth)
+
+
+class Group(NamedTuple):
+    """The slots of one part's windows, or of its whole map if `window` is None."""
+
+    number: int
+    part: Part
+    window: Size | None
+    slots: slice
+
+    def terms(self, layout: Arrays, batch: int) -> Terms:
+        """Returns these slots of one batch."""
+        return Terms(*(layout[name][batch, self.slots] for name in Terms._fields))
+
+    def size(self, shape: tuple[int, ...]) -> Size:
+        """Returns the window's rows and columns, given the shape of the maps."""
+        return self.window or (shape[1], shape[2])
+
+
+def groups(parts: Sequence[Part]) -> list[Group]:
+    """Returns the groups that have weight, in the order of their slots."""
+    result: list[Group] = []
+    for number, part in enumerate(parts):
+        windows = (part.features or len(part.corners)) if part.weight else 0
+        for window, count in ((part.window, windows), (None, int(part.whole > 0))):
+            if count:
+                start = result[-1].slots.stop if result else 0
+                result.append(Group(number, part, window, slice(start, start + count)))
+    return result

@@ -1,0 +1,198 @@
+"""Criteria that say how well a kernel separates the classes. Higher is better."""
+
+import dataclasses
+import functools
+from typing import Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from fkjax.kernels.regions import Size, as_maps, grid_shape
+from fkjax.kernels.statistics import class_means, scan_kernels, window_statistics
+from fkjax.numerics import as_float, divide, matmul
+from fkjax.parallel import on_cpu
+from fkjax.savable import savable
+from fkjax.subspaces.gda import gda
+from fkjax.subspaces.subspace import (
+    centre_rows,
+    project,
+    unit_membership,
+    within_scatter,
+    without_padding,
+)
+
+
+class Criterion(Protocol):
+    """A hashable object with two pure methods. `labels` [images] marks padding with -1."""
+
+    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns what `score` needs of a kernel [images, images]. Must be linear in the kernel.
+
+        The kernel itself will do; a smaller summary makes the search faster.
+        """
+
+    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns one number for the sum of some windows' summaries."""
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class KernelCriterion:
+    """Eq. 5.1: the mean over classes of the mean kernel within the class over that to the rest."""
+
+    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns both means, [2, classes]. The first includes the diagonal (eq. 5.2)."""
+        kernel, _ = without_padding(kernel, labels)
+        within = jnp.where(labels[:, None] == labels[None, :], kernel, 0)
+        return class_means(within.sum(1), kernel.sum(1), labels, classes)
+
+    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Costs O(classes)."""
+        present = summary[0] > 0
+        return divide(jnp.where(present, summary[0] / summary[1], 0).sum(), present.sum())
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class ProjectionCriterion:
+    """Eq. 3.32: trace(SW^-1 SB) of the GDA projections.
+
+    `ridge` times the kernel's mean diagonal is added to SW (eq. 3.35).
+    """
+
+    ridge: float = 1e-4
+
+    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns the kernel itself."""
+        return without_padding(kernel, labels)[0]
+
+    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Costs a GDA: O(images^3)."""
+
+        def ratio(kernel: jax.Array, labels: jax.Array) -> jax.Array:
+            points = centre_rows(project(gda(kernel, labels, classes=classes), kernel), labels >= 0)
+            members = unit_membership(labels, classes, kernel.dtype)
+            means = matmul(points.T, members)
+            ridge = self.ridge * jnp.trace(kernel) * jnp.eye(points.shape[1], dtype=kernel.dtype)
+            return jnp.sum(means * jnp.linalg.solve(within_scatter(points, members) + ridge, means))
+
+        # Batched LAPACK calls are slow, and have been unsafe, on the CPU.
+        return (jax.custom_batching.sequential_vmap(ratio) if on_cpu() else ratio)(summary, labels)
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class CentredAlignment:
+    """The cosine between the centred kernel and the centred same-class matrix (Cortes et al.).
+
+    Both diagonals are left out, so noise, which only makes an image unlike all others, earns
+    nothing. Unlike the kernel criterion, it falls when a near copy of a chosen window is added.
+    """
+
+    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns the centred kernel, flattened, with zeros on its diagonal."""
+        kernel, real = without_padding(kernel, labels)
+        centred = centre_rows(centre_rows(kernel, real).T, real).T
+        return jnp.where(jnp.eye(len(kernel), dtype=bool), 0, centred).ravel()
+
+    def target(self, labels: jax.Array, classes: int) -> jax.Array:
+        """Returns the summary of the same-class matrix, with unit length."""
+        target = self.summarise(as_float(labels[:, None] == labels[None, :]), labels, classes)
+        return divide(target, jnp.linalg.norm(target))
+
+    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+        """Costs O(images^2)."""
+        return divide(jnp.sum(summary * self.target(labels, classes)), jnp.linalg.norm(summary))
+
+
+@functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride"))
+def window_summaries(
+    maps: ArrayLike,
+    labels: ArrayLike,
+    gammas: ArrayLike,
+    *,
+    criterion: Criterion,
+    classes: int,
+    window: Size,
+    stride: int = 1,
+) -> jax.Array:
+    """Returns the criterion's summary of each window's kernel exp(-gamma d2): [windows, ...].
+
+    `gammas` is one number or [rows, columns].
+    """
+    maps, labels = as_maps(maps), jnp.asarray(labels)
+    if type(criterion) is KernelCriterion:
+        summaries = window_statistics(
+            maps, labels, gammas, classes=classes, window=window, stride=stride
+        )
+    else:
+        gammas = jnp.broadcast_to(as_float(gammas), grid_shape(maps.shape[1:], window, stride))
+        visit = jax.vmap(lambda kernel: criterion.summarise(kernel, labels, classes))
+        cells = jnp.moveaxis(maps, 0, -1)
+        summaries = scan_kernels(visit, cells, cells, gammas, window, stride)
+    return summaries.reshape(-1, *summaries.shape[2:])
+
+
+@functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride"))
+def _criterion_map(
+    maps: jax.Array,
+    labels: jax.Array,
+    sigma: jax.Array,
+    criterion: Criterion,
+    classes: int,
+    window: Size,
+    stride: int,
+) -> jax.Array:
+    gamma = divide(1, 2 * as_float(sigma) ** 2)
+    summaries = window_summaries(
+        maps, labels, gamma, criterion=criterion, classes=classes, window=window, stride=stride
+    )
+    scores = jax.vmap(lambda summary: criterion.score(summary, labels, classes))(summaries)
+    return scores.reshape(grid_shape(maps.shape[1:], window, stride))
+
+
+def criterion_map(
+    images: ArrayLike,
+    labels: ArrayLike,
+    window: Size,
+    sigma: ArrayLike,
+    *,
+    criterion: Criterion | None = None,
+    stride: int = 1,
+    classes: int | None = None,
+) -> jax.Array:
+    """Returns the criterion of each window's kernel exp(-d2 / (2 sigma^2)): [rows, columns].
+
+    Works under `jit` and `vmap`.
+
+    Args:
+        images: [N, H, W] or [N, H, W, channels], used as they are.
+        labels: [N] strings or integers.
+        window: rows and columns.
+        sigma: the bandwidth.
+        criterion: the kernel criterion if None.
+        stride: the step between windows.
+        classes: says that labels are already 0..classes-1, with -1 for padding. It saves work
+            when the labels are traced.
+    """
+    if np.shape(labels) != np.shape(images)[:1]:
+        raise ValueError(
+            f"labels must hold one label for each image, got shapes {np.shape(labels)} and "
+            f"{np.shape(images)}."
+        )
+    if not isinstance(images, jax.core.Tracer) and not np.isfinite(images).all():
+        raise ValueError("images has NaN or infinite values; repair or remove them.")
+    if isinstance(sigma, int | float | np.generic) and not float(sigma) > 0:
+        raise ValueError(f"sigma must be positive, got {sigma}.")
+    if classes is None and isinstance(labels, jax.core.Tracer):
+        classes = np.size(labels)
+        labels = jnp.unique(labels, return_inverse=True, size=classes)[1]
+    elif classes is None:
+        names, labels = np.unique(labels, return_inverse=True)
+        classes = len(names)
+    if classes < 2:
+        raise ValueError(f"labels must name at least two classes, got {classes}.")
+    criterion = criterion or KernelCriterion()
+    return _criterion_map(images, labels, sigma, criterion, classes, tuple(window), stride)

@@ -1,0 +1,34 @@
+"""Coarse-to-fine pools (section 4.4.2): one level's windows say where the next level searches."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from fkjax.kernels.regions import Size, sliding_regions, window_sums
+
+
+@functools.partial(jax.jit, static_argnames=("size", "window", "stride"))
+def covered_area(subset: ArrayLike, *, size: Size, window: Size, stride: int = 1) -> jax.Array:
+    """Returns bool [height, width]: the cells in any window of `subset`, which -1 pads."""
+    subset = jnp.asarray(subset)
+    corners = jnp.asarray(sliding_regions(size, window, stride))[subset]
+    offsets = jnp.indices(size)[None] - corners[:, :, None, None]
+    inside = (offsets >= 0) & (offsets < np.array(window)[None, :, None, None])
+    return jnp.any(inside.all(1) & (subset >= 0)[:, None, None], axis=0)
+
+
+@functools.partial(jax.jit, static_argnames=("size", "window", "stride"))
+def next_pool(
+    covered: ArrayLike, *, size: Size, window: Size, stride: int = 1, overlap: ArrayLike = 0.75
+) -> jax.Array:
+    """Returns bool [windows]: those of a map of `size` with `overlap` of their area `covered`.
+
+    `covered` may have any resolution. If no window qualifies, the best covered ones do.
+    """
+    covered = jnp.asarray(covered)
+    rows, columns = (np.arange(size[i]) * covered.shape[i] // size[i] for i in (0, 1))
+    cells = window_sums(covered[rows][:, columns], window=window, stride=stride).ravel()
+    return cells >= jnp.minimum(overlap * (window[0] * window[1]) - 1e-3, cells.max())

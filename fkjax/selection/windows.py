@@ -1,0 +1,57 @@
+"""From a map to its best windows, for one batch of people or for many at once."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from fkjax.kernels.regions import Size
+from fkjax.selection.criteria import Criterion, KernelCriterion, window_summaries
+from fkjax.selection.floating import Selection, modsffs
+
+
+@functools.partial(
+    jax.jit, static_argnames=("classes", "window", "size", "criterion", "stride", "search")
+)
+def select_windows(
+    maps: ArrayLike,
+    labels: ArrayLike,
+    gammas: ArrayLike,
+    *,
+    classes: int,
+    window: Size,
+    size: int,
+    criterion: Criterion | None = None,
+    stride: int = 1,
+    search: str = "floating",
+    pool: ArrayLike = True,
+    fixed: ArrayLike | None = None,
+) -> Selection:
+    """Returns the best subsets of 1 to `size` windows, as indices into `sliding_regions`.
+
+    Args:
+        maps: [images, height, width(, channels)].
+        labels: [images] in 0..classes-1, or -1 for padding.
+        gammas: one number or [rows, columns]; a window's kernel is exp(-gamma d2).
+        classes: the number of classes.
+        window: rows and columns.
+        size: the largest subset.
+        criterion: the kernel criterion if None.
+        stride: the step between windows.
+        search: "floating", "forward" or "individual".
+        pool: bool [windows], those that may be chosen.
+        fixed: a kernel [images, images] that is added to every subset's (section 6.1.2).
+    """
+    labels, rule = jnp.asarray(labels), criterion or KernelCriterion()
+    summaries = window_summaries(
+        maps, labels, gammas, criterion=rule, classes=classes, window=window, stride=stride
+    )
+    return modsffs(
+        lambda summary: rule.score(summary, labels, classes),
+        summaries,
+        size=size,
+        pool=pool,
+        fixed=0.0 if fixed is None else rule.summarise(jnp.asarray(fixed), labels, classes),
+        search=search,
+    )
