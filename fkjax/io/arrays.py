@@ -37,13 +37,19 @@ def read_npz(file: Path, required: tuple[str, ...], optional: tuple[str, ...] = 
 
 
 def read_arrays(
-    file: Path, layout: str, image_shape: tuple[int, int] | None
+    file: Path, layout: str, image_shape: tuple[int, int] | None, *, labelled: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns a file's images [N, H, W] or [N, H, W, bands], and its labels [N]."""
+    """Returns a file's images [N, H, W] or [N, H, W, bands], and its labels [N].
+
+    Unless `labelled`, an .npz file needs no labels, and they come back empty.
+    """
     if layout == "mat":
         images, labels = _read_mat(file)
-    else:
+    elif labelled:
         images, labels = read_npz(file, ("images", "labels")).values()
+    else:
+        images = read_npz(file, ("images",))["images"]
+        labels = np.full(images.shape[:1], "")
     labels = _as_labels(labels.ravel(), file)
     if images.dtype.kind not in "buif" or images.ndim not in (2, 3, 4) or not images.size:
         raise ValueError(

@@ -1,6 +1,7 @@
 """Writing a file so that a reader, or a crash, finds either the old one or the whole new one."""
 
 import contextlib
+import glob
 import os
 import secrets
 from collections.abc import Iterator
@@ -29,3 +30,9 @@ def replacing(path: str | os.PathLike[str], *, mode: int = 0o666) -> Iterator[Bi
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def discard_drafts(target: Path) -> None:
+    """Deletes what killed writers of a file have left. No other writer may be at work."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.part"):
+        draft.unlink(missing_ok=True)

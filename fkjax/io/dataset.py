@@ -152,7 +152,7 @@ def _read_all(
     """Returns the usable entries and their prepared images."""
     kept, images, failures = [], [], []
     aligned: dict[tuple[str, bytes], np.ndarray] = {}
-    for entry in tqdm(entries, "Reading", unit="image", leave=False, disable=not progress):
+    for entry in tqdm(entries, "Reading", unit="image", leave=False, delay=2, disable=not progress):
         try:
             source = read_entry(entry, steps)
             image = prepare(source, entry.eyes, steps)

@@ -39,6 +39,8 @@ def _read(file: Path) -> dict[tuple[str, ...], Eyes]:
     first = next((at for at, (_, cells) in enumerate(rows) if _count_numbers(cells) >= 4), None)
     if first is None:
         raise ValueError(f"{file} is no eye list: each line needs an image's name, then x y x y.")
+    # Rows between the header and the first sound one are faulty, not titles.
+    first = next((at + 1 for at in range(first) if tables.eye_columns(rows[at][1])), first)
     header = rows[first - 1][1] if first else []
     columns = tables.eye_columns(header)
     named = tables.find_column(header, (*tables.PATH_COLUMNS, "name"))

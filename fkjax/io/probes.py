@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fkjax.io import folders
+from fkjax.io.arrays import read_arrays
 from fkjax.io.decode import UnusableImageError
 from fkjax.io.entries import Entry
 from fkjax.io.eye_list import EyeList
@@ -19,16 +20,12 @@ Source = str | os.PathLike[str]
 
 
 class Probe(NamedTuple):
-    """A file with either its image or the reason why it has none."""
+    """A file with either its image or the reason why it has none, and any label."""
 
     path: str
     image: np.ndarray | None = None
     problem: str | None = None
-
-
-def list_probes(sources: Source | Iterable[Source]) -> Iterator[Path]:
-    """Yields the given files, and the images under the given folders at any depth, unread."""
-    return folders.walk(_existing(sources), [])
+    label: str = ""
 
 
 def stream_probes(
@@ -37,24 +34,39 @@ def stream_probes(
     *,
     eyes: Source | None = None,
     detect: bool = False,
+    labelled: bool = False,
 ) -> Iterator[Probe]:
     """Yields a `Probe` for each picture, holding one image in memory at a time.
 
     Args:
-        sources: image files, folders, and .csv or .tsv manifests, which need no label column.
+        sources: image files, folders, .csv or .tsv manifests, and .npz or .mat files, each of
+            which is read whole.
         preprocessing: the model's. With bands, a file's partners are found by their folders.
         eyes: an eye list, for a model that aligns its images.
         detect: whether to find the eyes that are not given, even if the model's were all given.
+        labelled: whether every source must give labels, as only manifests and array files can.
     """
     paths = _existing(sources)
     manifests = {
-        path: read_manifest(path, preprocessing.bands, [], labelled=False)
+        path: read_manifest(path, preprocessing.bands, [], labelled=labelled)
         for path in paths
         if path.suffix.lower() in (".csv", ".tsv") and path.is_file()
     }
+    for path in paths:
+        if labelled and path not in manifests and not _holds_arrays(path):
+            raise ValueError(
+                f"Say who {path} is claimed to be with --label, or give a manifest with the "
+                "columns path and label."
+            )
+        if _holds_arrays(path) and preprocessing.align != "none":
+            raise ValueError(f"{path} holds arrays, but the model aligns image files.")
     known = eyes is not None or any(row.eyes for rows in manifests.values() for row in rows)
     steps = with_alignment(preprocessing, eyes=known, detect=detect, fixed=True)
-    return _stream(paths, manifests, steps, None if eyes is None else EyeList(eyes))
+    return _stream(paths, manifests, steps, None if eyes is None else EyeList(eyes), labelled)
+
+
+def _holds_arrays(path: Path) -> bool:
+    return path.suffix.lower() in (".npz", ".mat") and path.is_file()
 
 
 def _existing(sources: Source | Iterable[Source]) -> list[Path]:
@@ -71,8 +83,14 @@ def _stream(
     manifests: dict[Path, list[Entry]],
     steps: Preprocessing,
     eyes: EyeList | None,
+    labelled: bool,
 ) -> Iterator[Probe]:
     for source in paths:
+        if _holds_arrays(source):
+            images, labels = read_arrays(source, source.suffix[1:].lower(), None, labelled=labelled)
+            for at, image in enumerate(images):
+                yield Probe(f"{source}#{at}", prepare(image, None, steps), label=str(labels[at]))
+            continue
         pictures = manifests[source] if source in manifests else folders.walk([source], [])
         for picture in pictures:
             file = picture.files[0] if isinstance(picture, Entry) else picture
@@ -81,7 +99,8 @@ def _stream(
                 if entry.files[0] != file and _is_listed(entry.files[0], paths):
                     continue  # This picture has its turn under its first band's file.
                 entry = eyes.attach(entry) if eyes else entry
-                yield Probe(str(file), prepare(read_entry(entry, steps), entry.eyes, steps))
+                image = prepare(read_entry(entry, steps), entry.eyes, steps)
+                yield Probe(str(file), image, label=entry.label)
             except UnusableImageError as error:
                 yield Probe(str(file), problem=str(error))
 

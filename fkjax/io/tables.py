@@ -85,10 +85,11 @@ def parse_eyes(cells: Sequence[str], where: str) -> Eyes | None:
     values = tuple(value for cell in cells if (value := number(cell)) is not None)
     if len(values) != 4:
         raise ValueError(f"{where}: the eyes must be four numbers, x y x y, not {list(cells)}.")
-    for cell in cells:
-        if re.fullmatch(r"[1-9],\d{3}", cell):
+    doubtful = [cell for cell in cells if re.fullmatch(r"[1-9][,.]\d{3}", cell)]
+    for cell in doubtful:
+        if not any(cell[1] in other for other in cells if other not in doubtful):
             raise ValueError(
-                f"{where}: the comma in {cell!r} could mark thousands or decimals. Write the "
-                "number without it."
+                f"{where}: the {cell[1]!r} in {cell!r} could mark thousands or decimals. Write the "
+                "number without it, or with a fourth decimal."
             )
     return values

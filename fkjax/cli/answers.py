@@ -1,0 +1,71 @@
+"""The commands that answer for each probe: identify and verify."""
+
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+from absl import flags
+
+from fkjax.cli import inputs
+from fkjax.cli.console import count, row, say
+from fkjax.cli.probe_stream import ProbeStream
+from fkjax.recognition.matching import Matches, match
+from fkjax.recognition.model import Model
+
+_REFUSED = 3
+
+
+def identify(options: flags.FlagValues, *sources: str) -> int:
+    """Prints each probe's best candidates, named under `label` only if they are accepted."""
+    model = inputs.model(options)
+    probes = ProbeStream(options, sources, model)
+    people = model.classes.tolist()
+    ranked = options["top"].present or options.top > 1
+    row("path", "label", "score", *(("rank", "candidate") if ranked else ()))
+    images = known = 0
+    for path, _, result in _results(model, probes):
+        best = np.argsort(-result.scores, kind="stable")[: options.top]
+        for rank, column in enumerate(best, 1):
+            label = people[column] if result.identified[column] else None
+            more = (rank, people[column]) if ranked else ()
+            row(path, label, float(result.scores[column]), *more)
+        images += 1
+        known += int(result.identified[best[0]])
+    _summarise(f"Identified {known:,} of {count(images, 'image')}", probes)
+    return 1 if probes.failures else 0
+
+
+def verify(options: flags.FlagValues, *sources: str) -> int:
+    """Prints whether each probe is accepted as the person claimed."""
+    model = inputs.model(options)
+    names, people = inputs.Names(model), model.classes.tolist()
+    claimed = None if options.label is None else names.column(options.label)
+    probes = ProbeStream(options, sources, model, labelled=claimed is None)
+    row("path", "label", "score", "accepted")
+    claims = accepted = 0
+    for path, label, result in _results(model, probes):
+        column = names.find(label) if claimed is None else claimed
+        if column < 0:
+            probes.fail(path, f"the model does not know {label!r}")
+            continue
+        verdict = bool(result.verified[column])
+        row(path, people[column], float(result.scores[column]), str(verdict).lower())
+        claims += 1
+        accepted += verdict
+    _summarise(f"Accepted {accepted:,} of {count(claims, 'claim')}", probes)
+    if probes.failures:
+        return 1
+    return _REFUSED if options.check and accepted < claims else 0
+
+
+def _results(model: Model, probes: ProbeStream) -> Iterator[tuple[str, str, Matches]]:
+    """Yields each probe's path, label and row of matches."""
+    for batch in probes:
+        found = match(model, batch.images, embeddings=batch.embeddings)
+        for at, (path, label) in enumerate(zip(batch.paths, batch.labels, strict=True)):
+            yield path, label, Matches(found.scores[at], found.identified[at], found.verified[at])
+        sys.stdout.flush()
+
+
+def _summarise(outcome: str, probes: ProbeStream) -> None:
+    say(outcome + (f"; {probes.failures:,} more could not be used" if probes.failures else ""))

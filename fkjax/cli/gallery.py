@@ -1,0 +1,126 @@
+"""The commands that make, change and describe a model: fit, enroll, remove and info."""
+
+import numpy as np
+from absl import flags
+
+from fkjax import data_flags
+from fkjax.cli import inputs
+from fkjax.cli.console import count, row, say
+from fkjax.io.notes import some
+from fkjax.recognition import model as models
+from fkjax.recognition import model_file
+from fkjax.recognition.model import Model
+
+
+def fit(options: flags.FlagValues, path: str) -> None:
+    """Learns a model and saves it."""
+    recipe = inputs.recipe(options)
+    model_file.check_target(options.model, overwrite=options.overwrite)
+    data = data_flags.load(options, path)
+    vectors = inputs.embeddings(options, data)
+    people = len(np.unique(data.labels))
+    if people < 2:
+        raise ValueError(f"{path} shows one person, {data.labels[0]}. A model needs at least two.")
+    say(f"Fitting the {options.recipe} recipe to {len(data.labels):,} images of {people:,} people")
+    model = models.fit(
+        data.images,
+        data.labels,
+        recipe=recipe,
+        embeddings=vectors,
+        false_accept_rate=options.false_accept_rate,
+        preprocessing=data.preprocessing,
+    )
+    model_file.save(model, options.model, overwrite=options.overwrite)
+    _describe(model, options.model)
+
+
+def enroll(options: flags.FlagValues, *sources: str) -> None:
+    """Adds images to a saved model. Those that it already holds are not added again."""
+
+    def change(model: Model) -> Model:
+        inputs.check_embeddings(options, model)
+        steps = inputs.preprocessing(model)
+        sets = [data_flags.load(options, source, preprocessing=steps) for source in sources]
+        images = [image for data in sets for image in data.images]
+        paths = [path for data in sets for path in data.paths]
+        labels = inputs.Names(model).labels(name for data in sets for name in data.labels.tolist())
+        vectors = inputs.embeddings(options, paths)
+        new = _not_yet_held(model, inputs.first_copies(model, images, vectors), labels, paths)
+        if not new:
+            return model
+        people = list(dict.fromkeys(labels[at] for at in new))
+        say(f"Enrolling {count(len(new), 'image')} of {some(people)}")
+        return models.enroll(
+            model,
+            [images[at] for at in new],
+            [labels[at] for at in new],
+            embeddings=None if vectors is None else vectors[new],
+        )
+
+    _describe(model_file.update(options.model, change), options.model)
+
+
+def _not_yet_held(model: Model, copies: np.ndarray, labels: list, paths: list[str]) -> list[int]:
+    owners = model.classes[model.gallery.labels].tolist()
+    known = len(owners)
+    owners += labels
+    new, held = [], []
+    for at, first in enumerate(copies):
+        if first == known + at:
+            new.append(at)
+        elif owners[first] == labels[at]:
+            held.append(paths[at])
+        else:
+            raise ValueError(
+                f"{paths[at]} is given as {labels[at]!r}, but the same image is of "
+                f"{owners[first]!r}. Leave it out, or remove that person first."
+            )
+    if held:
+        say(f"Skipped {count(len(held), 'image')} that the model already has: {some(held)}")
+    return new
+
+
+def remove(options: flags.FlagValues, *people: str) -> None:
+    """Takes people out of a saved model."""
+    people += () if options.label is None else (options.label,)
+    if not people:
+        raise ValueError("Say whom to remove: fkjax remove --model=FILE NAME...")
+
+    def change(model: Model) -> Model:
+        names = inputs.Names(model)
+        columns = sorted({names.column(person) for person in people})
+        if len(model.classes) - len(columns) < 2:
+            raise ValueError(
+                "A model needs at least two people, and this would leave fewer. Enroll someone "
+                f"first, or delete {options.model}."
+            )
+        say(f"Removing {some(people)}")
+        return models.remove(model, model.classes[columns])
+
+    _describe(model_file.update(options.model, change), options.model)
+
+
+def info(options: flags.FlagValues) -> None:
+    """Lists a saved model's people."""
+    model = model_file.load(options.model)
+    _describe(model, options.model)
+    row("label", "images")
+    for label, images in zip(
+        model.classes.tolist(), np.bincount(model.gallery.labels), strict=True
+    ):
+        row(label, images)
+
+
+def _describe(model: Model, path: str) -> None:
+    aligned = {"none": "", "eyes": ", aligned by given eyes", "detect": ", aligned by detection"}
+    say(
+        f"{path} holds {len(model.gallery.labels):,} images of {len(model.classes):,} people "
+        f"({model.recipe.name} recipe{aligned[model.preprocessing.align]})"
+    )
+    if thresholds := model.thresholds:
+        say(
+            f"For {100 * thresholds.false_accept_rate:g}% false accepts, identify needs a score "
+            f"of {thresholds.identify:.3f} and verify {thresholds.verify:.3f}"
+        )
+        if thresholds.note:
+            say(thresholds.note)

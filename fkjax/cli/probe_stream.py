@@ -1,0 +1,83 @@
+"""Probes on their way from files to a model, a bounded number at a time."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from absl import flags
+from tqdm import tqdm
+
+from fkjax.cli import inputs
+from fkjax.cli.console import say
+from fkjax.io.embeddings import EmbeddingFile
+from fkjax.io.probes import stream_probes
+from fkjax.recognition.model import Model
+
+_BATCH_IMAGES = 256
+_BATCH_BYTES = 2**26
+
+
+class Batch(NamedTuple):
+    """Usable probes, with any labels that their manifest gives and any embeddings."""
+
+    paths: tuple[str, ...]
+    labels: tuple[str, ...]
+    images: tuple[np.ndarray, ...]
+    embeddings: np.ndarray | None
+
+
+class ProbeStream:
+    """Yields batches of probes, and names and counts those that cannot be used."""
+
+    def __init__(
+        self,
+        options: flags.FlagValues,
+        sources: Sequence[str],
+        model: Model,
+        *,
+        labelled: bool = False,
+    ) -> None:
+        self.failures = 0
+        self._sources = sources
+        self._vectors = None if options.embeddings is None else EmbeddingFile(options.embeddings)
+        self._probes = stream_probes(
+            sources,
+            inputs.preprocessing(model),
+            eyes=options.eyes,
+            detect=options.detect,
+            labelled=labelled,
+        )
+
+    def fail(self, path: str, reason: object) -> None:
+        """Reports a probe that gets no answer."""
+        self.failures += 1
+        say(f"Cannot use {path}: {reason}")
+
+    def __iter__(self) -> Iterator[Batch]:
+        waiting, size, seen = [], 0, 0
+        # On a terminal the rows themselves show the progress.
+        bar = tqdm(self._probes, unit="image", leave=False, delay=2, disable=sys.stdout.isatty())
+        for probe in bar:
+            seen += 1
+            if probe.image is None:
+                self.fail(probe.path, probe.problem)
+                continue
+            try:
+                vector = self._vectors.of(probe.path) if self._vectors else None
+            except LookupError as error:
+                self.fail(probe.path, error)
+                continue
+            waiting.append((probe.path, probe.label, probe.image, vector))
+            size += probe.image.nbytes
+            if len(waiting) == _BATCH_IMAGES or size >= _BATCH_BYTES:
+                yield self._batch(waiting)
+                waiting, size = [], 0
+        if waiting:
+            yield self._batch(waiting)
+        if not seen:
+            raise ValueError(f"There is no image in {', '.join(self._sources)}.")
+
+    def _batch(self, probes: list) -> Batch:
+        paths, labels, images, vectors = zip(*probes, strict=True)
+        return Batch(paths, labels, images, np.stack(vectors) if self._vectors else None)

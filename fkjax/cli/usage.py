@@ -1,0 +1,202 @@
+"""Each command's flags and help."""
+
+import dataclasses
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from absl import flags
+
+from fkjax import data_flags
+
+_FLAGS: dict[str, tuple[Callable[..., Any], Any, str]] = {
+    "model": (flags.DEFINE_string, None, "The model's file."),
+    "overwrite": (flags.DEFINE_bool, False, "Replace the file if it exists."),
+    "recipe": (
+        flags.DEFINE_string,
+        "default",
+        "The method, such as mrfk, hmrfk, gda or pca. --recipe=? lists them all.",
+    ),
+    "false_accept_rate": (
+        flags.DEFINE_float,
+        0.01,
+        "The share of strangers' images that may be accepted.",
+    ),
+    "embeddings": (
+        flags.DEFINE_string,
+        None,
+        "An .npz with a pretrained network's `embeddings` and the images' `paths`. A model "
+        "fitted with embeddings needs them for every image.",
+    ),
+    "top": (flags.DEFINE_integer, 1, "How many candidates to list for each image."),
+    "check": (flags.DEFINE_bool, False, "Exit with status 3 if any claim is refused."),
+    "out": (flags.DEFINE_string, "explain.png", "The picture's file: .png, .pdf or .svg."),
+    "train_per_class": (flags.DEFINE_integer, 3, "Training images of each person."),
+    "strangers": (flags.DEFINE_float, 0.0, "The share of people to hold out as strangers."),
+    "repeats": (flags.DEFINE_integer, 3, "How many random splits to measure."),
+    "seed": (flags.DEFINE_integer, 0, "The first split's seed."),
+}
+_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
+    "false_accept_rate": (lambda rate: 0 < rate < 1, "give a fraction, such as 0.01 for 1%"),
+    "strangers": (lambda share: 0 <= share < 1, "give a fraction, such as 0.25"),
+    "top": (lambda count: count > 0, "give at least 1"),
+    "repeats": (lambda count: count > 0, "give at least 1"),
+    "seed": (lambda seed: seed >= 0, "give at least 0"),
+}
+FIXED_BY_MODEL = ("colour", "bands", "size")
+_READING = tuple(name for name in data_flags.NAMES if name not in FIXED_BY_MODEL)
+_PROBING = ("embeddings", "eyes", "detect")
+_DATA = """DATA is a folder with a folder for each person, a flat folder (with --pattern), a CSV
+manifest with the columns path and label, an .npz or a .mat file. Give faces cropped alike, or
+uncropped photos with --detect or --eyes."""
+_IMAGES = """IMAGES are image files, folders, CSV manifests or .npz files. They are read as the
+model's own images were. One that cannot be used is named on stderr and gets no row; the others
+are answered, and the exit status is 1."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """A command is the function of its name in `module`, given its flags and its operands."""
+
+    module: str
+    synopsis: str
+    summary: str
+    details: tuple[str, ...]
+    flag_names: tuple[str, ...]
+    operands: tuple[int, float] = (1, math.inf)
+    needs_model: bool = True
+
+    def define_flags(self) -> flags.FlagValues:
+        """Returns the command's own flags."""
+        options = flags.FlagValues()
+        for name in ("model", *self.flag_names):
+            if name in _FLAGS:
+                definer, default, text = _FLAGS[name]
+                definer(name, default, text, flag_values=options)
+            else:
+                data_flags.define(options, [name])
+        return options
+
+    def check(self, options: flags.FlagValues, operands: Sequence[str]) -> None:
+        """Refuses a command line that cannot be right, whatever the files hold."""
+        if not options.model and (self.needs_model or options.model is not None):
+            raise ValueError(f"--model is missing. Usage: fkjax {self.synopsis}")
+        if not self.operands[0] <= len(operands) <= self.operands[1] or "" in operands:
+            got = " ".join(map(repr, operands[:3])) or "none"
+            raise ValueError(f"Wrong arguments ({got}). Usage: fkjax {self.synopsis}")
+        for name, (allowed, remedy) in _RANGES.items():
+            if name in options and not allowed(options[name].value):
+                raise ValueError(f"--{name} is {options[name].value}; {remedy}.")
+
+    def help(self) -> str:
+        """Returns what `--help` prints above the flags."""
+        paragraphs = (textwrap.fill(text, 100) for text in (self.summary, *self.details))
+        return "\n\n".join((f"Usage: fkjax {self.synopsis} [flags]", *paragraphs))
+
+
+COMMANDS = {
+    "fit": Command(
+        "gallery",
+        "fit DATA --model=FILE",
+        "Learn a recogniser from labelled photos.",
+        (_DATA, "The model holds the training faces, so only its owner can read the file."),
+        ("overwrite", "recipe", "false_accept_rate", "embeddings", *data_flags.NAMES),
+        operands=(1, 1),
+    ),
+    "identify": Command(
+        "answers",
+        "identify --model=FILE IMAGES...",
+        "Say who is in each image, or that it is a stranger.",
+        (
+            "Prints path,label,score. The label is empty for a stranger. With --top, each image "
+            "has that many rows, with the further columns rank and candidate.",
+            _IMAGES,
+        ),
+        ("top", *_PROBING),
+    ),
+    "verify": Command(
+        "answers",
+        "verify --model=FILE --label=NAME IMAGES...",
+        "Check that each image shows the person claimed.",
+        (
+            "Prints path,label,score,accepted. Without --label, the claims are a manifest's "
+            "labels. There is no liveness check: a picture of a photo passes too.",
+            _IMAGES,
+        ),
+        ("label", "check", *_PROBING),
+    ),
+    "enroll": Command(
+        "gallery",
+        "enroll --model=FILE DATA...",
+        "Add people, or further images of known people, to a model.",
+        (
+            "For one person: fkjax enroll --model=FILE --label=NAME 1.jpg 2.jpg. The windows "
+            "stay; the discriminant and the thresholds are computed again.",
+            _DATA,
+        ),
+        ("embeddings", *_READING),
+    ),
+    "remove": Command(
+        "gallery",
+        "remove --model=FILE NAME...",
+        "Take people, with their images and features, out of a model.",
+        ("The windows stay; the discriminant and the thresholds are computed again.",),
+        ("label",),
+        operands=(0, math.inf),
+    ),
+    "info": Command(
+        "gallery",
+        "info --model=FILE",
+        "List the people in a model.",
+        ("Prints label,images. The recipe and the thresholds go to stderr.",),
+        (),
+        operands=(0, 0),
+    ),
+    "evaluate": Command(
+        "evaluation",
+        "evaluate DATA [--model=FILE]",
+        "Measure the error rates of a recipe, or of a model, on labelled photos.",
+        (
+            "Without --model, fits on random splits of DATA, or on a manifest's own. With it, "
+            "tests that model on DATA: people it does not know are strangers, and images it "
+            "holds are left out. Prints a row for each split and their mean; rates are fractions.",
+            _DATA,
+        ),
+        (
+            *("train_per_class", "strangers", "repeats", "seed"),
+            *("recipe", "false_accept_rate", "embeddings", *data_flags.NAMES),
+        ),
+        operands=(1, 1),
+        needs_model=False,
+    ),
+    "explain": Command(
+        "explanation",
+        "explain --model=FILE IMAGE",
+        "Draw the model's windows, and how much each counted in one match.",
+        (
+            "The match is with the best candidate, or with --label. Also prints "
+            "map,top,left,height,width,share: boxes in fractions of the face, and signed shares "
+            "whose absolute values sum to one.",
+        ),
+        ("label", "out", "overwrite", *_PROBING),
+        operands=(1, 1),
+    ),
+}
+
+
+def overview() -> str:
+    """Returns what `fkjax --help` prints."""
+    commands = "\n".join(f"  {name:<10}{command.summary}" for name, command in COMMANDS.items())
+    return f"""Usage: fkjax COMMAND [arguments] [flags]
+
+Recognise people from a few photos of each.
+
+{commands}
+
+For example, with a folder for each person in photos/:
+
+  fkjax fit photos --model=people.fkjax
+  fkjax identify --model=people.fkjax new.jpg
+
+Results go to stdout as CSV, and progress to stderr. `fkjax COMMAND --help` lists the flags."""

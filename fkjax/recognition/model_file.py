@@ -1,0 +1,204 @@
+"""A model as one file: a zip archive of a JSON header and plain arrays, with no pickle."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import filelock
+import numpy as np
+
+import fkjax.recipes  # noqa: F401  Registers the types that a header can name.
+from fkjax.io import atomic, limits
+from fkjax.io.preprocessing import Preprocessing
+from fkjax.recognition.calibration import Thresholds
+from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.model import Model
+from fkjax.savable import from_plain, to_plain
+
+FORMAT = 1
+_HEADER = "fkjax-model.json"
+_MAX_HEADER_BYTES = 2**24
+_SAMPLE_BYTES = 2**16
+
+FilePath = str | os.PathLike[str]
+
+
+def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
+    """Writes a model that only its owner can read. A failure leaves an earlier file whole."""
+    check_target(path, overwrite=overwrite)
+    with _locked(path):
+        check_target(path, overwrite=overwrite)
+        _write(model, path)
+
+
+def load(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Model:
+    """Reads a model. Nothing in the file is ever run.
+
+    Args:
+        path: a file that `save` wrote.
+        custom: by name, any functions or objects of your own that the recipe holds.
+    """
+    with _opened(path) as stream:
+        header, arrays = _read(stream, path)
+    try:
+        recipe = from_plain(header.get("recipe"), custom or {})
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{path} has a recipe that this fkjax does not know ({error}). Upgrade fkjax, or "
+            "import the module that defines the recipe."
+        ) from error
+    with _damage_reported(path):
+        return _assemble(recipe, header, arrays)
+
+
+def update(
+    path: FilePath, change: Callable[[Model], Model], *, custom: Mapping[str, Any] | None = None
+) -> Model:
+    """Loads, changes and saves a model while other writers wait, so that no change is lost."""
+    _opened(path).close()
+    check_target(path, overwrite=True)
+    with _locked(path):
+        before = load(path, custom=custom)
+        after = change(before)
+        if after is not before:
+            _write(after, path)
+    return after
+
+
+def check_target(path: FilePath, *, overwrite: bool) -> None:
+    """Raises an error now if a file could not, or may not, be written there."""
+    target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise ValueError(f"{path} is a folder. Give a file's name.")
+    if target.exists() and not overwrite:
+        raise ValueError(f"{path} exists. Give another name, or replace it with --overwrite.")
+    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK | os.X_OK):
+        raise ValueError(
+            f"Cannot write {path}: the folder {target.parent} is missing or read-only."
+        )
+
+
+@contextlib.contextmanager
+def _locked(path: FilePath) -> Iterator[None]:
+    target = Path(path).expanduser().resolve()
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), mode=0o600)
+    try:
+        lock.acquire(timeout=1)
+    except filelock.Timeout:
+        logging.getLogger("fkjax").warning("Waiting for another command to finish with %s", path)
+        lock.acquire()
+    try:
+        atomic.discard_drafts(target)  # A killed writer's may show people since removed.
+        yield
+    finally:
+        lock.release()
+
+
+def _write(model: Model, path: FilePath) -> None:
+    groups = {"given": model.gallery.faces.arrays, "layout": model.layout, "state": model.state}
+    arrays = {
+        "classes": model.classes,
+        "labels": model.gallery.labels,
+        "images": model.gallery.faces.images,
+        **{f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()},
+    }
+    _check_size(sum(np.asarray(array).nbytes for array in arrays.values()), path)
+    header = {
+        "format": FORMAT,
+        "recipe": to_plain(model.recipe),
+        "thresholds": model.thresholds and dataclasses.asdict(model.thresholds),
+        "preprocessing": dataclasses.asdict(model.preprocessing),
+        "arrays": list(arrays),
+    }
+    with atomic.replacing(path, mode=0o600) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, default=to_plain))
+        for name, values in arrays.items():
+            array = np.asarray(values)
+            member = zipfile.ZipInfo(f"{name}.npy")  # With no date: equal models, equal files.
+            member.compress_type = _compression(array)
+            with archive.open(member, "w", force_zip64=True) as content:
+                np.lib.format.write_array(content, array, allow_pickle=False)
+
+
+def _compression(array: np.ndarray) -> int:
+    """Deflates what shrinks by a tenth. Learned floats do not, and would only load slower."""
+    sample = array.flat[: _SAMPLE_BYTES // max(array.itemsize, 1)].tobytes()
+    pays = len(zlib.compress(sample)) < 0.9 * len(sample)
+    return zipfile.ZIP_DEFLATED if pays else zipfile.ZIP_STORED
+
+
+def _check_size(size: int, path: FilePath) -> None:
+    if size > limits.MAX_BYTES:
+        raise ValueError(
+            f"{path}: the model's arrays take {size / 2**30:.1f} GiB, over the limit of "
+            f"{limits.MAX_BYTES / 2**30:.0f} GiB. Fit it on fewer images."
+        )
+
+
+def _opened(path: FilePath) -> BinaryIO:
+    try:
+        return Path(path).expanduser().open("rb")
+    except OSError as error:
+        raise ValueError(f"Cannot read the model {path}: {error.strerror}.") from error
+
+
+@contextlib.contextmanager
+def _damage_reported(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zipfile, zlib, json and NumPy raise a dozen unrelated types.
+        raise ValueError(
+            f"The model {path} is truncated or damaged ({error}). Copy or fit it again."
+        ) from error
+
+
+def _read(stream: BinaryIO, path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    start = stream.read(30 + len(_HEADER))  # A zip's first entry has its name after 30 bytes.
+    if not (start.startswith(b"PK") and start.endswith(_HEADER.encode())):
+        raise ValueError(f"{path} is {'not' if start else 'empty, not'} an fkjax model.")
+    with _damage_reported(path):
+        archive = zipfile.ZipFile(stream)
+        with archive.open(_HEADER) as content:
+            header = json.loads(content.read(_MAX_HEADER_BYTES))
+        if type(header["format"]) is not int or header["format"] < 1:
+            raise ValueError(f"its format is {header['format']!r}")
+    if header["format"] > FORMAT:
+        raise ValueError(
+            f"The model {path} has format {header['format']}, which is newer than this fkjax's "
+            f"format {FORMAT}. Upgrade fkjax."
+        )
+    _check_size(sum(member.file_size for member in archive.infolist()), path)
+    arrays = {}
+    with _damage_reported(path):
+        for name in dict.fromkeys(header["arrays"]):
+            with archive.open(f"{name}.npy") as content:
+                arrays[name] = np.lib.format.read_array(content, allow_pickle=False)
+                if content.read(1):  # The checksum is compared only at an entry's end.
+                    raise ValueError(f"{name} is longer than its shape")
+    return header, arrays
+
+
+def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+    given, layout, state = (
+        {name.removeprefix(group): a for name, a in arrays.items() if name.startswith(group)}
+        for group in ("given/", "layout/", "state/")
+    )
+    classes, labels, images = arrays["classes"], arrays["labels"], arrays["images"]
+    if not (
+        (images.dtype, images.shape[:-1]) == (np.uint8, (*labels.shape, *recipe.size))
+        and all(len(array) == len(images) for array in given.values())
+        and (classes.ndim, labels.dtype.kind) == (1, "i")
+        and np.array_equal(np.unique(labels), np.arange(len(classes)))
+    ):
+        raise ValueError("its images, labels and classes do not agree")
+    thresholds = header["thresholds"] and Thresholds(**header["thresholds"])
+    gallery = Gallery(Faces(images, given), labels)
+    preprocessing = Preprocessing(**header["preprocessing"])
+    return Model(recipe, classes, gallery, layout, state, thresholds, preprocessing)
