@@ -86,7 +86,9 @@ def window_statistics(
     maps, labels = as_maps(maps), jnp.asarray(labels)
     grid = grid_shape(maps.shape[1:], window, stride)
     gammas = jnp.broadcast_to(as_float(gammas), grid)
-    tiles = -(-len(maps) // (64 if on_cpu() else 256))
+    order = jnp.argsort(labels)  # Then few tiles hold two images of one class.
+    maps, labels = maps[order], labels[order]
+    tiles = -(-len(maps) // (96 if on_cpu() else 256))
     tile = -(-len(maps) // tiles)
     spare = tiles * tile - len(maps)
     labels = jnp.pad(labels, (0, spare), constant_values=-1)
@@ -101,17 +103,23 @@ def window_statistics(
     def lane(work: tuple, blocks: jax.Array, labels: jax.Array, gammas: jax.Array) -> jax.Array:
         def add(index: jax.Array, sums: jax.Array) -> jax.Array:
             i, j = work[0][index]
-            real_i, real_j = (labels[k] >= 0 for k in (i, j))
-            real = real_i[:, None] & real_j[None, :]
-            masks = jnp.stack([real & (labels[i][:, None] == labels[j][None, :]), real])
-            masks = masks.astype(sums.dtype)
+            real = (labels[i] >= 0)[:, None] & (labels[j] >= 0)[None, :]
+            same = real & (labels[i][:, None] == labels[j][None, :])
+            shares_a_class = same.any()
 
-            def visit(kernels: jax.Array) -> tuple[jax.Array, jax.Array]:
-                both = masks[:, None] * kernels[None]
-                return both.sum(3), both.sum(2)
+            def margins(kernels: jax.Array, mask: jax.Array) -> jax.Array:
+                kernels = jnp.where(mask[None], kernels, 0)
+                return jnp.stack([kernels.sum(2), kernels.sum(1)])
 
-            rows, columns = scan_kernels(visit, blocks[i], blocks[j], gammas, window, stride)
-            return sums.at[i].add(rows).at[j].add(columns * (i != j))
+            def visit(kernels: jax.Array) -> jax.Array:
+                totals = margins(kernels, real)
+                within = jax.lax.cond(
+                    shares_a_class, lambda: margins(kernels, same), lambda: 0 * totals
+                )
+                return jnp.stack([within, totals], 1)
+
+            both = scan_kernels(visit, blocks[i], blocks[j], gammas, window, stride)
+            return sums.at[i].add(both[:, 0]).at[j].add(both[:, 1] * (i != j))
 
         sums = jnp.zeros((tiles, grid[0], 2, grid[1], tile), blocks.dtype)
         return jax.lax.fori_loop(0, work[1], add, sums)
