@@ -1,14 +1,25 @@
 """Ready-made recipes for `fkjax.fit`. Keyword `fields` replace those of `FaceKernel`."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from fkjax.kernels.regions import Size
+from fkjax.modular.recipes import SINGLE_SENSOR
+from fkjax.modular.recipes import adaptive_modules as adaptive_modules
+from fkjax.modular.recipes import decision_fusion as decision_fusion
+from fkjax.modular.recipes import equal_modules as equal_modules
+from fkjax.modular.recipes import feature_kernels as feature_kernels
+from fkjax.modular.recipes import modular_pca as modular_pca
+from fkjax.modular.recipes import neighbourhood_kpca as neighbourhood_kpca
+from fkjax.modular.recipes import neighbourhood_pca as neighbourhood_pca
+from fkjax.modular.recipes import one_band as one_band
+from fkjax.modular.recipes import wavelet_fusion as wavelet_fusion
 from fkjax.recognition.copies import Jitter
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discriminant, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.maps import Gabor, Given, Gradients, Intensity
+from fkjax.recognition.maps import Band, Gabor, Given, Gradients, Intensity
 from fkjax.recognition.parts import Part
 from fkjax.recognition.recipe import Recipe
 from fkjax.selection.criteria import CentredAlignment
@@ -141,6 +152,18 @@ def ckfd(**fields: Any) -> FaceKernel:
     return _classical("CKFD", CKFD(), "gaussian", fields)
 
 
+def kernel_fusion(bands: Sequence[int] = (0, 1), **fields: Any) -> FaceKernel:
+    """Returns the default with each of its maps once for each band, on windows of its own."""
+    if not bands or min(bands) < 0:
+        raise ValueError(f"bands must be one or more numbers counted from 0, got {bands}")
+    parts = tuple(
+        dataclasses.replace(part, map=Band(part.map, band))
+        for band in bands
+        for part in default().parts
+    )
+    return default(**{"name": "kernel_fusion", "parts": parts} | fields)
+
+
 def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
     """Returns the recipe with one more kernel for each of the user's arrays that it lacks."""
     if not names:
@@ -167,4 +190,10 @@ NAMED: dict[str, Callable[[], Recipe]] = {
     "kpca": kpca,
     "gda": gda,
     "ckfd": ckfd,
+    "feature_kernels": feature_kernels,
+    **SINGLE_SENSOR,
+    **{f"band_{band}": functools.partial(one_band, band) for band in (0, 1)},
+    "wavelet_fusion": wavelet_fusion,
+    "decision_fusion": decision_fusion,
+    "kernel_fusion": kernel_fusion,
 }

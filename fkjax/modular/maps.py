@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from fkjax.images.pyramid import pool
 from fkjax.numerics import as_float
 from fkjax.recognition.faces import Faces
-from fkjax.recognition.savable import savable
+from fkjax.savable import savable
 
 _ROUNDING = 0.25  # A variance, in grey levels squared, under which a patch is flat.
 

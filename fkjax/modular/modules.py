@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from fkjax.recognition.savable import savable
+from fkjax.savable import savable
 
 
 @savable
