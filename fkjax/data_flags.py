@@ -65,7 +65,7 @@ def load(
     from fkjax.io.dataset import load_dataset  # These import JAX, which --help does not need.
     from fkjax.io.sample import load_sample
 
-    given = {
+    given: dict[str, Any] = {
         name: values[name].value
         for name, (_, default, _) in _FLAGS.items()
         if name in values and values[name].value != default

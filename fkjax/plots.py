@@ -1,5 +1,6 @@
 """Figures, drawn without pyplot: they need no display and change no global setting."""
 
+import itertools
 import os
 import warnings
 from pathlib import Path
@@ -53,7 +54,7 @@ def draw_windows(
     A window whose share is negative is dashed.
     """
     draw_face(axes, face)
-    colours = map_colours(evidence.names)
+    colours = dict(zip(dict.fromkeys(evidence.names), itertools.cycle(_COLOURS)))
     largest = max(np.abs(evidence.shares).max(initial=0), np.finfo(float).tiny)
     boxes = np.asarray(evidence.boxes) * np.tile(face.shape[:2], 2)
     for name, box, share in zip(evidence.names, boxes, evidence.shares, strict=True):
@@ -72,8 +73,3 @@ def draw_windows(
             frameon=False,
             fontsize="x-small",
         )
-
-
-def map_colours(names: tuple[str, ...]) -> dict[str, str]:
-    """Returns the colour in which `draw_windows` shows each map."""
-    return {name: _COLOURS[at % len(_COLOURS)] for at, name in enumerate(dict.fromkeys(names))}

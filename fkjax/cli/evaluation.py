@@ -10,6 +10,7 @@ from fkjax import data_flags, metrics
 from fkjax.cli import inputs, usage
 from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
+from fkjax.io.notes import some
 from fkjax.io.splits import split
 from fkjax.recognition.matching import Matches, match
 from fkjax.recognition.model import Model, fit
@@ -56,6 +57,8 @@ def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, M
     repeats = options.repeats if data.train is None or options.strangers else 1
     for seed in range(options.seed, options.seed + repeats):
         train, test = _open_split(data, options.train_per_class, options.strangers, seed)
+        if seed == options.seed and len(untested := np.setdiff1d(data.labels, data.labels[test])):
+            say(f"No image is left to test {some(untested.tolist())} on")
         say(f"Split {seed}: fitting to {len(train):,} images, testing on {len(test):,}")
         model = fit(
             data.images[train],
@@ -79,7 +82,7 @@ def _open_split(
     data: Dataset, train_per_class: int, strangers: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Splits the images, then moves all those of a share of the people to the test side."""
-    train, test = split(data, train_per_class=train_per_class, seed=seed)
+    train, test = split(data, train_per_class=train_per_class, seed=seed, allow_fewer=True)
     people = np.random.default_rng(seed).permutation(np.unique(data.labels[train]))
     outside = people[: max(1, round(strangers * len(people))) if strangers else 0]
     if len(people) - len(outside) < 2:

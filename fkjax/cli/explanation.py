@@ -1,5 +1,6 @@
 """The command explain: a picture of what each window gave to one match."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from fkjax.recognition.model import named_arrays
 from fkjax.recognition.recipe import Evidence
 
 _FORMATS = (".png", ".pdf", ".svg", ".jpg")
-_BARS = 14
+_ROWS, _COLUMNS = 4, 7  # Of the windows that get a picture of their own.
 
 
 def explain(options: flags.FlagValues, source: str) -> int:
@@ -36,7 +37,8 @@ def explain(options: flags.FlagValues, source: str) -> int:
     label = model.classes[column].item()
     accepted = (found.identified if claimed is None else found.verified)[0, column]
     vector = None if probe.embeddings is None else probe.embeddings[0]
-    evidence = _by_weight(matching.explain(model, probe.images[0], label, embeddings=vector))
+    evidence = matching.explain(model, probe.images[0], label, embeddings=vector)
+    evidence = _take(evidence, np.argsort(-np.abs(evidence.shares), kind="stable").tolist())
     verdict = (
         f"{Path(probe.paths[0]).name} is {'accepted' if accepted else 'refused'} as {label}, "
         f"with a score of {found.scores[0, column]:.3f}"
@@ -51,8 +53,7 @@ def explain(options: flags.FlagValues, source: str) -> int:
     return 0
 
 
-def _by_weight(evidence: Evidence) -> Evidence:
-    order = np.argsort(-np.abs(evidence.shares), kind="stable")
+def _take(evidence: Evidence, order: list[int]) -> Evidence:
     names = tuple(evidence.names[at] for at in order)
     return Evidence(names, np.asarray(evidence.boxes)[order], np.asarray(evidence.shares)[order])
 
@@ -60,44 +61,45 @@ def _by_weight(evidence: Evidence) -> Evidence:
 def _draw(
     face: np.ndarray, theirs: np.ndarray, evidence: Evidence, label: object, verdict: str
 ) -> Figure:
-    figure, ((known, windows, heat, bars),) = plots.panels(1, 4, size=(3.0, 4.0))
+    shown = min(len(evidence.names), _COLUMNS * _ROWS)
+    rows = math.ceil(shown / _COLUMNS)
+    figure = Figure((8.4, 3.3 + 1.65 * rows), layout="constrained")
     figure.suptitle(plots.plain(verdict))
-    plots.draw_face(known, theirs)
-    known.set_title(plots.plain(f"{label} in the model"), fontsize="medium")
-    plots.draw_windows(windows, face, evidence, legend=False)
-    windows.set_title("The windows on this image", fontsize="medium")
-    _draw_heat(heat, face, evidence)
-    _draw_bars(bars, evidence)
+    grid = figure.add_gridspec(2, height_ratios=(2.8, 0.2 + 1.65 * rows))
+    above, below = (figure.add_subfigure(grid[at]) for at in (0, 1))
+    known, probe, heat = above.subplots(1, 3)
+    for axes, image, title in (
+        (known, theirs, f"{label} in the model"),
+        (probe, face, "This image"),
+        (heat, face, "Parts for (red) and against (blue)"),
+    ):
+        plots.draw_face(axes, image)
+        axes.set_title(plots.plain(title), fontsize="medium")
+    parts = evidence.boxes[:, 2:].min(axis=1) < 1  # The whole face would tint all places alike.
+    _tint(heat, _heat(face, evidence.boxes[parts], evidence.shares[parts]), 1.0)
+    which = "Each window's" if shown == len(evidence.names) else f"The top {shown} windows'"
+    below.suptitle(f"{which} share of the match", fontsize="medium")
+    for at in range(shown):
+        axes = below.add_subplot(rows, _COLUMNS, at + 1)
+        one = _take(evidence, [at])
+        plots.draw_windows(axes, face, one, legend=False)
+        strength = abs(one.shares[0] / (evidence.shares[0] or 1))
+        _tint(axes, _heat(face, one.boxes, one.shares), strength)
+        axes.set_title(plots.plain(f"{one.names[0]}\n{one.shares[0]:+.1%}"), fontsize=7.5)
     return figure
 
 
-def _draw_heat(axes: Axes, face: np.ndarray, evidence: Evidence) -> None:
+def _heat(face: np.ndarray, boxes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Spreads each window's share over its pixels."""
-    height, width = face.shape[:2]
-    heat = np.zeros((height, width))
-    for box, share in zip(evidence.boxes, evidence.shares, strict=True):
-        top, left, rows, columns = np.rint(box * (height, width, height, width)).astype(int)
+    heat = np.zeros(face.shape[:2])
+    for box, share in zip(boxes, shares, strict=True):
+        top, left, rows, columns = np.rint(box * np.tile(heat.shape, 2)).astype(int)
         heat[top : top + rows, left : left + columns] += share / max(rows * columns, 1)
+    return heat
+
+
+def _tint(axes: Axes, heat: np.ndarray, strength: float) -> None:
     reach = np.abs(heat).max() or 1.0
-    plots.draw_face(axes, face)
-    extent = (0, width, height, 0)
-    axes.imshow(heat, cmap="RdBu_r", vmin=-reach, vmax=reach, alpha=0.55, extent=extent)
-    axes.set_title("For (red) and against (blue)", fontsize="medium")
-
-
-def _draw_bars(axes: Axes, evidence: Evidence) -> None:
-    names, boxes, shares = (column[:_BARS] for column in evidence)
-    colours = plots.map_colours(evidence.names)
-    axes.barh(range(len(names)), 100 * np.asarray(shares), color=[colours[n] for n in names])
-    places = [plots.plain(f"{n}, {_place(box)}") for n, box in zip(names, boxes, strict=True)]
-    axes.set_yticks(range(len(names)), places, fontsize="small")
-    axes.set_ylim(_BARS - 0.4, -0.6)
-    axes.set_xlabel("Share of the match (%)")
-    axes.set_title(f"The top {len(names)} of {len(evidence.names)}", fontsize="medium")
-
-
-def _place(box: np.ndarray) -> str:
-    if min(box[2:]) >= 1:
-        return "whole"
-    down, across = np.digitize(box[:2] + box[2:] / 2, (0.4, 0.6))
-    return f"{('upper', 'middle', 'lower')[down]} {('left', 'centre', 'right')[across]}"
+    alpha = 0.55 * np.sqrt(strength) * np.abs(heat) / reach
+    extent = (0, heat.shape[1], heat.shape[0], 0)
+    axes.imshow(np.sign(heat), cmap="bwr", vmin=-1, vmax=1, alpha=alpha, extent=extent)

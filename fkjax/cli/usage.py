@@ -16,7 +16,7 @@ _FLAGS: dict[str, tuple[Callable[..., Any], Any, str]] = {
     "recipe": (
         flags.DEFINE_string,
         "default",
-        "The method, such as mrfk, hmrfk, gda or pca. --recipe=? lists them all.",
+        "The method, such as mrfk, hmrfk, gda or pca. --recipe=help lists them all.",
     ),
     "false_accept_rate": (
         flags.DEFINE_float,
@@ -86,7 +86,7 @@ class Command:
             got = " ".join(map(repr, operands[:3])) or "none"
             raise ValueError(f"Wrong arguments ({got}). Usage: fkjax {self.synopsis}")
         for name, (allowed, remedy) in _RANGES.items():
-            if name in options and not allowed(options[name].value):
+            if name in options and not allowed(getattr(options, name)):
                 raise ValueError(f"--{name} is {options[name].value}; {remedy}.")
 
     def help(self) -> str:

@@ -1,6 +1,7 @@
 """Reads a pretrained network's vectors, and finds each image's row."""
 
 import collections
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,7 +78,7 @@ def load_embeddings(
             f"{file}: embeddings must be numbers [{len(paths)}, D], a row for each image, not "
             f"{table.vectors.shape}."
         )
-    if bad := [paths[at] for at in np.flatnonzero(~np.isfinite(table.vectors).all(axis=1))]:
+    if bad := list(itertools.compress(paths, ~np.isfinite(table.vectors).all(axis=1))):
         raise ValueError(_not_finite(file, bad))
     return table.vectors
 

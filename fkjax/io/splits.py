@@ -10,17 +10,18 @@ __all__ = ["content_ids", "split"]
 
 
 def split(
-    dataset: Dataset, *, train_per_class: int = 3, seed: int = 0
+    dataset: Dataset, *, train_per_class: int = 3, seed: int = 0, allow_fewer: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the indices of the training images and of the test images.
 
     One `default_rng(seed)` permutes each person's images, in the people's sorted order, and the
     first `train_per_class` different ones are for training. A manifest's train/test column takes
     the place of that rule. Copies of a training image are kept out of the test side.
+    With `allow_fewer`, a person with too few images trains on them all, and is no error.
     """
     ids = content_ids(dataset.images)
     if dataset.train is None:
-        train, test = _draw(np.asarray(dataset.labels), ids, train_per_class, seed)
+        train, test = _draw(np.asarray(dataset.labels), ids, train_per_class, seed, allow_fewer)
         remedy = f"Lower --train_per_class ({train_per_class}) or add images."
     else:
         train, test = np.flatnonzero(dataset.train), np.flatnonzero(~dataset.train)
@@ -37,7 +38,7 @@ def split(
 
 
 def _draw(
-    labels: np.ndarray, ids: np.ndarray, count: int, seed: int
+    labels: np.ndarray, ids: np.ndarray, count: int, seed: int, allow_fewer: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     if count < 1 or seed < 0:
         raise ValueError(
@@ -53,7 +54,7 @@ def _draw(
             short.append(f"{person} has {len(chosen)}")
         train.append(order[chosen])
         test.append(np.delete(order, chosen))
-    if short:
+    if short and not allow_fewer:
         raise ValueError(
             f"Too few different images to train on {count} of each person: {some(short)}. Lower "
             "--train_per_class (train_per_class= in Python), add images or remove those people."

@@ -121,3 +121,16 @@ def test_a_closed_pipe_is_quiet(run, people):
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=environment)
     os.close(writer)
     assert result.returncode == 141 and b"Error" not in result.stderr
+
+
+def test_embeddings_are_matched_to_each_probe_by_path(run, people, photo):
+    photo("a.png", 1)
+    photo("b.png", 2)
+    paths = [f"p{person}/{shot}.png" for person in range(12) for shot in range(3)]
+    vectors = np.eye(12)[[*np.repeat(range(12), 3), 2]]
+    np.savez("e.npz", paths=[*paths, "b.png"], embeddings=vectors)
+    run("fit photos --model=m --recipe=kpca --embeddings=e.npz")
+    assert "--embeddings" in run("identify --model=m b.png", status=1).err
+    result = run("identify --model=m --top=1 --embeddings=e.npz a.png b.png", status=1)
+    assert result.column("candidate") == ["p2"] and "no row of its own for a.png" in result.err
+    run("explain --model=m --embeddings=e.npz b.png")

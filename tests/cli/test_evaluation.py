@@ -36,6 +36,12 @@ def test_a_recipe_on_splits_with_strangers(run, people):
     assert "fewer" in run("evaluate photos --train_per_class=1 --strangers=0.9", status=1).err
 
 
+def test_someone_with_few_images_only_trains(run, people, photo):
+    photo("photos/rare/1.png", 50)
+    result = run("evaluate photos --recipe=mean --train_per_class=2 --repeats=1")
+    assert "test rare on" in result.err and result.column("people") == ["13"]
+
+
 def test_a_manifests_own_split_is_measured_once(run, people):
     rows = [
         f"photos/p{n}/{s}.png,p{n},{'test' if s else 'train'}" for n in range(5) for s in (0, 1)

@@ -40,7 +40,7 @@ def test_each_command_and_flag_is_in_the_help_and_the_manual(run, name):
         ("fit photos --model=m --top=2", "Unknown command line flag 'top'"),
         ("fit photos --model=m --false_accept_rate=1", "0.01 for 1%"),
         ("fit photos --model=m --false_accept_rate=nan", "0.01 for 1%"),
-        ("fit photos --model=m --recipe=?", "mrfk"),
+        ("fit photos --model=m --recipe=help", "mrfk"),
         ("fit photos --model=m", "photos does not exist"),
         ("fit photos --model=no/m", "missing or read-only"),
         ("fit photos --model=.", "is a folder"),
