@@ -20,6 +20,8 @@ def _masked(images: ArrayLike, mask: ArrayLike | None) -> tuple[jax.Array, jax.A
     images = as_float(images)
     if images.ndim != 3:
         raise ValueError(f"images must be [images, height, width], got shape {images.shape}.")
+    if mask is not None and np.shape(mask) != images.shape[1:]:
+        raise ValueError(f"mask must be {images.shape[1:]} like each image, got {np.shape(mask)}.")
     return images, jnp.ones(images.shape[1:], bool) if mask is None else jnp.asarray(mask, bool)
 
 
@@ -57,6 +59,7 @@ def normalise(images: ArrayLike, mask: ArrayLike | None = None) -> jax.Array:
     def of_image(image: jax.Array) -> jax.Array:
         image = image - image.min(where=inside, initial=jnp.inf)  # Flat is then exactly zero.
         image = jnp.where(inside, image - image.mean(where=inside), 0)
-        return divide(image, jnp.sqrt((image * image).mean(where=inside)))
+        variance = (image * image).mean(where=inside)
+        return image / jnp.sqrt(jnp.where(variance > 0, variance, 1))
 
     return jax.vmap(of_image)(images)

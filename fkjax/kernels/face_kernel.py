@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from fkjax.kernels.functions import gaussian_kernel, linear_kernel
 from fkjax.kernels.regions import Size, as_maps, extract, window_sums
-from fkjax.numerics import as_float, divide
+from fkjax.numerics import divide
 
 
 class Terms(NamedTuple):
@@ -75,5 +75,6 @@ def face_kernel(
         kernel = window_kernel(x, y, term.corners, term.gammas, window=window, linear=linear)
         return total + kernel * term.weights, None
 
-    terms = Terms(jnp.asarray(terms.corners), as_float(terms.gammas), as_float(terms.weights))
-    return jax.lax.scan(add, jnp.zeros((len(x), len(y)), x.dtype), terms)[0]
+    dtype = jnp.result_type(x, y)
+    terms = Terms(jnp.asarray(terms.corners), *(jnp.asarray(field, dtype) for field in terms[1:]))
+    return jax.lax.scan(add, jnp.zeros((len(x), len(y)), dtype), terms)[0]

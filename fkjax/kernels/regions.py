@@ -24,10 +24,12 @@ def as_maps(images: ArrayLike) -> jax.Array:
 
 def grid_shape(size: tuple[int, ...], window: Size, stride: int = 1) -> Size:
     """Returns how many rows and columns of windows slide over a map of `size`."""
-    if len(window) != 2 or stride < 1 or not all(1 <= window[i] <= size[i] for i in (0, 1)):
+    sides = np.ravel(window)
+    pair = len(sides) == 2 and sides.dtype.kind in "iu"
+    if not pair or stride < 1 or not all(1 <= sides[i] <= size[i] for i in (0, 1)):
         raise ValueError(
             f"window must be rows and columns that fit its {size[0]}x{size[1]} image, with a "
-            f"stride of at least 1; got {'x'.join(map(str, window))} and stride {stride}."
+            f"stride of at least 1; got {'x'.join(map(str, sides))} and stride {stride}."
         )
     return (size[0] - window[0]) // stride + 1, (size[1] - window[1]) // stride + 1
 

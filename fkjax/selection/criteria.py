@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -51,7 +51,7 @@ class KernelCriterion:
     def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
         """Costs O(classes)."""
         present = summary[0] > 0
-        return divide(jnp.where(present, summary[0] / summary[1], 0).sum(), present.sum())
+        return divide(jnp.sum(summary[0] / jnp.where(present, summary[1], 1)), present.sum())
 
 
 @savable
@@ -107,7 +107,7 @@ class CentredAlignment:
         return divide(jnp.sum(summary * self.target(labels, classes)), jnp.linalg.norm(summary))
 
 
-@functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride"))
+@functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride", "scored"))
 def window_summaries(
     maps: ArrayLike,
     labels: ArrayLike,
@@ -117,40 +117,69 @@ def window_summaries(
     classes: int,
     window: Size,
     stride: int = 1,
+    scored: bool = False,
 ) -> jax.Array:
     """Returns the criterion's summary of each window's kernel exp(-gamma d2): [windows, ...].
 
-    `gammas` is one number or [rows, columns].
+    `gammas` is one number or [rows, columns]. With `scored`, each summary gives way to its score
+    at once, so only one row of windows is held.
     """
     maps, labels = as_maps(maps), jnp.asarray(labels)
+    gammas = jnp.asarray(gammas, maps.dtype)
+
+    def finish(summary: jax.Array) -> jax.Array:
+        return criterion.score(summary, labels, classes) if scored else summary
+
     if type(criterion) is KernelCriterion:
         summaries = window_statistics(
             maps, labels, gammas, classes=classes, window=window, stride=stride
         )
+        results = jax.vmap(jax.vmap(finish))(summaries)
     else:
-        gammas = jnp.broadcast_to(as_float(gammas), grid_shape(maps.shape[1:], window, stride))
-        visit = jax.vmap(lambda kernel: criterion.summarise(kernel, labels, classes))
+        gammas = jnp.broadcast_to(gammas, grid_shape(maps.shape[1:], window, stride))
+        visit = jax.vmap(lambda kernel: finish(criterion.summarise(kernel, labels, classes)))
         cells = jnp.moveaxis(maps, 0, -1)
-        summaries = scan_kernels(visit, cells, cells, gammas, window, stride)
-    return summaries.reshape(-1, *summaries.shape[2:])
+        results = scan_kernels(visit, cells, cells, gammas, window, stride)
+    return results.reshape(-1, *results.shape[2:])
 
 
 @functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride"))
 def _criterion_map(
-    maps: jax.Array,
-    labels: jax.Array,
-    sigma: jax.Array,
-    criterion: Criterion,
-    classes: int,
-    window: Size,
-    stride: int,
+    maps: jax.Array, labels: jax.Array, sigma: jax.Array, **options: Any
 ) -> jax.Array:
-    gamma = divide(1, 2 * as_float(sigma) ** 2)
-    summaries = window_summaries(
-        maps, labels, gamma, criterion=criterion, classes=classes, window=window, stride=stride
-    )
-    scores = jax.vmap(lambda summary: criterion.score(summary, labels, classes))(summaries)
-    return scores.reshape(grid_shape(maps.shape[1:], window, stride))
+    maps = as_maps(maps)
+    gamma = jnp.minimum(0.5 / as_float(sigma) ** 2, jnp.finfo(maps.dtype).max)
+    scores = window_summaries(maps, labels, gamma, scored=True, **options)
+    return scores.reshape(grid_shape(maps.shape[1:], options["window"], options["stride"]))
+
+
+def _checked_images(images: ArrayLike) -> np.ndarray:
+    images = np.asarray(images)
+    if not np.can_cast(images.dtype, np.float64) or not np.isfinite(images).all():
+        raise ValueError(
+            f"images must hold real numbers, none NaN or infinite; got {images.dtype}."
+        )
+    if np.can_cast(images.dtype, np.float32):
+        return images
+    # Only differences matter, and float32 would round them away far from zero.
+    return np.subtract(images, images[:1], dtype=np.float64)
+
+
+def _numbered(labels: Any, classes: int | None) -> tuple[Any, int]:
+    if isinstance(labels, jax.core.Tracer):
+        if classes is None:
+            classes = np.size(labels)
+            labels = jnp.unique(labels, return_inverse=True, size=classes)[1]
+    elif classes is None:
+        names, labels = np.unique(labels, return_inverse=True)
+        classes = len(names)
+    elif (labels := np.asarray(labels)).dtype.kind not in "iu" or labels.max() >= classes:
+        raise ValueError(
+            f"with classes={classes}, labels must be integers from -1 to {classes - 1}."
+        )
+    if classes < 2:
+        raise ValueError(f"labels must name at least two classes, got {classes}.")
+    return labels, classes
 
 
 def criterion_map(
@@ -165,7 +194,7 @@ def criterion_map(
 ) -> jax.Array:
     """Returns the criterion of each window's kernel exp(-d2 / (2 sigma^2)): [rows, columns].
 
-    Works under `jit` and `vmap`.
+    Works under `jit`, `vmap` and `grad`.
 
     Args:
         images: [N, H, W] or [N, H, W, channels], used as they are.
@@ -177,22 +206,23 @@ def criterion_map(
         classes: says that labels are already 0..classes-1, with -1 for padding. It saves work
             when the labels are traced.
     """
+    images = images if isinstance(images, jax.core.Tracer) else _checked_images(images)
     if np.shape(labels) != np.shape(images)[:1]:
         raise ValueError(
             f"labels must hold one label for each image, got shapes {np.shape(labels)} and "
             f"{np.shape(images)}."
         )
-    if not isinstance(images, jax.core.Tracer) and not np.isfinite(images).all():
-        raise ValueError("images has NaN or infinite values; repair or remove them.")
-    if isinstance(sigma, int | float | np.generic) and not float(sigma) > 0:
-        raise ValueError(f"sigma must be positive, got {sigma}.")
-    if classes is None and isinstance(labels, jax.core.Tracer):
-        classes = np.size(labels)
-        labels = jnp.unique(labels, return_inverse=True, size=classes)[1]
-    elif classes is None:
-        names, labels = np.unique(labels, return_inverse=True)
-        classes = len(names)
-    if classes < 2:
-        raise ValueError(f"labels must name at least two classes, got {classes}.")
-    criterion = criterion or KernelCriterion()
-    return _criterion_map(images, labels, sigma, criterion, classes, tuple(window), stride)
+    if not isinstance(sigma, jax.core.Tracer):
+        if np.ndim(sigma) or not np.asarray(sigma, float) > 0:
+            raise ValueError(f"sigma must be one positive number, got {sigma}.")
+        sigma = np.asarray(sigma, float)
+    labels, classes = _numbered(labels, classes)
+    return _criterion_map(
+        images,
+        labels,
+        sigma,
+        criterion=criterion or KernelCriterion(),
+        classes=classes,
+        window=tuple(np.ravel(window).tolist()),
+        stride=stride,
+    )

@@ -82,6 +82,9 @@ def step(
     """
     if search not in SEARCHES:
         raise ValueError(f"search must be one of {', '.join(SEARCHES)}, got {search!r}.")
+    pool = jnp.asarray(pool)
+    if pool.dtype != bool or pool.shape not in ((), summaries.shape[:1]):
+        raise ValueError(f"pool must be bool [{len(summaries)}], got {pool.dtype} {pool.shape}.")
     size, candidates = state.subsets.shape[1], jnp.arange(len(summaries))
     subset = state.subsets[state.count]
     used = (subset >= 0).reshape(-1, *[1] * (summaries.ndim - 1))
@@ -142,6 +145,8 @@ def modsffs(
     """
     summaries = as_float(summaries)
     steps = 20 * size if max_steps is None else max_steps
+    if max_steps is not None and max_steps < 1:
+        raise ValueError(f"max_steps must be at least 1, got {max_steps}.")
 
     def going(carry: tuple[jax.Array, State, Move]) -> jax.Array:
         taken, _, moves = carry
