@@ -148,7 +148,7 @@ class _Job:
             arrays["embeddings"] = load_embeddings(values.embeddings, data)
         self.source = Source(data, arrays)
         if data.train is not None:
-            values.repeats = values.repeats if values["repeats"].present else 1
+            values["repeats"].value = values.repeats if values["repeats"].present else 1
             tell([], "Every repeat uses the manifest's split, in place of --train_per_class.")
         self._trial(0)
         if self.study.check:

@@ -46,8 +46,8 @@ def settle_paths(values: flags.FlagValues) -> None:
     for name in (*_INPUTS, "out"):
         if values[name].value == "":
             raise ValueError(f"--{name} is empty. Give a path, or leave the flag out.")
-        if name in _INPUTS and values[name].value:
-            values[name].value = str(Path(values[name].value).expanduser().absolute())
+        if name in _INPUTS and (path := values[name].value):
+            values[name].value = str(Path(path).expanduser().absolute())
 
 
 def settings(values: flags.FlagValues) -> dict[str, str]:

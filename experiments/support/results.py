@@ -119,7 +119,7 @@ class Results:
         names = self.values(by)
         mean, sd = np.array([self.where(**{by: name}).spread(x) for name in names]).T
         drawn = axes.barh(range(len(names)), mean, xerr=sd, **style)
-        axes.bar_label(drawn, fmt="%.1f", padding=3, fontsize="small")
+        axes.bar_label(drawn, fmt="%.3g", padding=3, fontsize="small")
         axes.set_yticks(range(len(names)), [plots.plain(name) for name in names])
         axes.margins(x=0.12)
         axes.set(xlabel=_words(x), xlim=(0, None), ylim=(len(names) - 0.4, -0.6))

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from fkjax.recognition.sweep import sweep
 from numpy.typing import ArrayLike
 
 from fkjax import metrics, recipes
@@ -14,6 +13,7 @@ from fkjax.io.notes import some, tell
 from fkjax.io.splits import split
 from fkjax.recognition.faces import Faces, Gallery, prepare
 from fkjax.recognition.recipe import Arrays, Recipe
+from fkjax.recognition.sweep import sweep
 
 Size = tuple[int, int]
 
