@@ -56,9 +56,9 @@ class ProbeStream:
 
     def __iter__(self) -> Iterator[Batch]:
         waiting, size, seen = [], 0, 0
-        # On a terminal the rows themselves show the progress.
-        bar = tqdm(self._probes, unit="image", leave=False, delay=2, disable=sys.stdout.isatty())
-        for probe in bar:
+        # Rows on a terminal show the progress themselves, and a log file needs no bar.
+        hidden = sys.stdout.isatty() or not sys.stderr.isatty()
+        for probe in tqdm(self._probes, unit=" images", leave=False, disable=hidden):
             seen += 1
             if probe.image is None:
                 self.fail(probe.path, probe.problem)

@@ -150,7 +150,7 @@ def _read_all(
     entries: list[Entry], steps: Preprocessing, notes: list[str], skip: bool, progress: bool
 ) -> tuple[list[Entry], list[np.ndarray]]:
     """Returns the usable entries and their prepared images."""
-    kept, images, failures = [], [], []
+    kept, images, failures, left_out = [], [], [], []
     aligned: dict[tuple[str, bytes], np.ndarray] = {}
     for entry in tqdm(entries, "Reading", unit="image", leave=False, delay=2, disable=not progress):
         try:
@@ -158,7 +158,7 @@ def _read_all(
             image = prepare(source, entry.eyes, steps)
         except UnusableImageError as error:
             if skip or isinstance(error, FaceCountError):
-                tell(notes, f"Left out {entry.files[0]}: {error}")
+                left_out.append(f"Left out {entry.files[0]}: {error}")
             else:
                 failures.append(f"{entry.files[0]} ({error})")
             continue
@@ -166,6 +166,8 @@ def _read_all(
             image = aligned.setdefault((entry.label, digest(source)), image)
         kept.append(entry)
         images.append(image)
+    for note in left_out:  # Not earlier, where they would break into the bar.
+        tell(notes, note)
     if failures:
         raise ValueError(
             f"Cannot use {some(failures, 5)}. Mend or remove them, or leave them out with "
