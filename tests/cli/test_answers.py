@@ -134,3 +134,17 @@ def test_embeddings_are_matched_to_each_probe_by_path(run, people, photo):
     result = run("identify --model=m --top=1 --embeddings=e.npz a.png b.png", status=1)
     assert result.column("candidate") == ["p2"] and "no row of its own for a.png" in result.err
     run("explain --model=m --embeddings=e.npz b.png")
+
+
+def test_a_model_fitted_by_detection_finds_each_probes_face(run, photo):
+    pytest.importorskip("cv2")
+    faces = fkjax.load_sample().images[[0, 20, 30]]
+    for number, face in enumerate(faces):
+        photo(f"set/p{number}/1.png", face)
+    photo("new/1.png", np.pad(faces[1], ((60, 10), (20, 70)), mode="edge"))
+    photo("new/2.png", np.hstack([faces[0], faces[0]]))
+    photo("new/3.png", 0 * faces[0])
+    run("fit set --detect --model=m --recipe=mean")
+    result = run("identify --model=m --top=1 new", status=1)
+    assert result.column("candidate") == ["p1"]
+    assert "2.png: several faces" in result.err and "3.png: no face" in result.err
