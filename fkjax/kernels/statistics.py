@@ -56,13 +56,15 @@ def scan_kernels(
     return jax.lax.scan(step, strips, (np.arange(len(gammas), dtype=np.int32) * stride, gammas))[1]
 
 
-def class_means(within: jax.Array, totals: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+def class_means(
+    within: jax.Array, between: jax.Array, labels: jax.Array, classes: int
+) -> jax.Array:
     """Returns the mean kernel inside each class, and from it to all others: [..., 2, classes].
 
-    `within` and `totals` [..., images] sum each image's kernel over its class and over all images.
+    `within` and `between` [..., images] sum each image's kernel over its class and over the rest.
     """
     sizes = jax.ops.segment_sum(jnp.ones(len(labels), within.dtype), labels, classes)
-    sums = jnp.moveaxis(jnp.stack([within, totals - within], -2), -1, 0)
+    sums = jnp.moveaxis(jnp.stack([within, between], -2), -1, 0)
     sums = jnp.moveaxis(jax.ops.segment_sum(sums, labels, classes), 0, -1)
     pairs = jnp.stack([sizes * sizes, sizes * (sizes.sum() - sizes)])
     return divide(sums, jnp.broadcast_to(pairs, sums.shape))
@@ -87,12 +89,12 @@ def window_statistics(
     grid = grid_shape(maps.shape[1:], window, stride)
     gammas = jnp.broadcast_to(as_float(gammas), grid)
     order = jnp.argsort(labels)  # Then few tiles hold two images of one class.
-    maps, labels = maps[order], labels[order]
     tiles = -(-len(maps) // (96 if on_cpu() else 256))
     tile = -(-len(maps) // tiles)
     spare = tiles * tile - len(maps)
-    labels = jnp.pad(labels, (0, spare), constant_values=-1)
-    maps = jnp.pad(maps, ((0, spare), (0, 0), (0, 0), (0, 0)))
+    labels = jnp.pad(labels[order], (0, spare), constant_values=-1)
+    # Padding shows a real image, since it enters the means that distances are centred on.
+    maps = maps[jnp.where(labels >= 0, jnp.pad(order, (0, spare)), order[-1])]
     blocks = jnp.moveaxis(maps.reshape(tiles, tile, *maps.shape[1:]), 1, -1)
 
     pairs = np.stack(np.triu_indices(tiles), 1).astype(np.int32)
@@ -112,18 +114,23 @@ def window_statistics(
                 return jnp.stack([kernels.sum(2), kernels.sum(1)])
 
             def visit(kernels: jax.Array) -> jax.Array:
-                totals = margins(kernels, real)
+                between = margins(kernels, real & ~same)
                 within = jax.lax.cond(
-                    shares_a_class, lambda: margins(kernels, same), lambda: 0 * totals
+                    shares_a_class, lambda: margins(kernels, same), lambda: 0 * between
                 )
-                return jnp.stack([within, totals], 1)
+                return jnp.stack([within, between], 1)
 
             both = scan_kernels(visit, blocks[i], blocks[j], gammas, window, stride)
             return sums.at[i].add(both[:, 0]).at[j].add(both[:, 1] * (i != j))
 
         sums = jnp.zeros((tiles, grid[0], 2, grid[1], tile), blocks.dtype)
-        return jax.lax.fori_loop(0, work[1], add, sums)
+        return jax.lax.fori_loop(  # A fixed number of steps keeps it differentiable.
+            0,
+            len(work[0]),
+            lambda k, sums: jax.lax.cond(k < work[1], add, lambda _, s: s, k, sums),
+            sums,
+        )
 
     sums = map_devices(lane, (pairs, counts), blocks, labels.reshape(tiles, tile), gammas)
-    within, totals = einsum("trscn->srctn", functools.reduce(jnp.add, sums)).reshape(2, *grid, -1)
-    return class_means(within, totals, labels, classes)
+    within, between = einsum("trscn->srctn", functools.reduce(jnp.add, sums)).reshape(2, *grid, -1)
+    return class_means(within, between, labels, classes)

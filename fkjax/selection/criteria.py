@@ -46,7 +46,7 @@ class KernelCriterion:
         """Returns both means, [2, classes]. The first includes the diagonal (eq. 5.2)."""
         kernel, _ = without_padding(kernel, labels)
         within = jnp.where(labels[:, None] == labels[None, :], kernel, 0)
-        return class_means(within.sum(1), kernel.sum(1), labels, classes)
+        return class_means(within.sum(1), (kernel - within).sum(1), labels, classes)
 
     def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
         """Costs O(classes)."""
