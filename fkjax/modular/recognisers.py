@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.linalg  # noqa: F401  JAX's LAPACK, which must be loaded to be limited.
+from threadpoolctl import threadpool_limits
 
 from fkjax.io import limits
 from fkjax.modular import pooled, voting, weights
@@ -154,16 +156,19 @@ class ModuleVote:
     ) -> tuple[voting.Committee, Callable[[Faces], jax.Array]]:
         """Returns one map's voters, and the function that weighs them: [modules, probes]."""
         pixels = pixel_numbers(self.modules, _shape(gallery, kind))
-        committee = voting.fit_committee(
-            gallery.faces.map(kind),
-            gallery.labels,
-            pixels,
-            method=self.method,
-            components=self.components,
-            classes=gallery.classes,
-            bandwidth=self.bandwidth,
-            landmarks=self.landmarks,
-        )
+        # BLAS threads spin on matrices this small: thirty times slower on a busy machine.
+        with threadpool_limits(1, "blas"):
+            committee = voting.fit_committee(
+                gallery.faces.map(kind),
+                gallery.labels,
+                pixels,
+                method=self.method,
+                components=self.components,
+                classes=gallery.classes,
+                bandwidth=self.bandwidth,
+                landmarks=self.landmarks,
+            )
+            jax.block_until_ready(committee)
         if (flow := self.flow) is None:
             return committee, lambda probes: jnp.ones((len(pixels), len(probes)))
         face = weights.fit_face_model(
