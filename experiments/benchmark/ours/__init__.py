@@ -1,0 +1,1 @@
+"""The sides of the cases that time fkjax."""
