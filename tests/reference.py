@@ -186,8 +186,10 @@ def thesis(
     sigma = np.sqrt(np.mean([mean_distance(train[climb[0]], c, first[1]) for c in corners(*first)]))
 
     def summed(terms, source, own):
+        # (4.5) for a window. The thesis gives the whole face no correction: it gets the same
+        # ratio of areas.
         return sum(
-            kernel(source[d], train[d][own], c, w, sigma, correction(sizes[d], w, *first))
+            kernel(source[d], train[d][own], c, w, sigma, np.prod(first[1]) / np.prod(w))
             for d, c, w in terms
         )
 

@@ -51,7 +51,9 @@ def reassign(before: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.nd
     """
     assignment = np.where(classes >= 0, before[classes], -1)
     sizes = np.bincount(assignment[assignment >= 0], minlength=before.max() + 1)
-    kept = np.flatnonzero(sizes >= min(sizes.max(), max(2, sizes.max() / 2)))
+    lives = sizes >= max(2, sizes.max() / 2)
+    lives[sizes.argmax()] = True
+    kept = np.flatnonzero(lives)
     for person in np.flatnonzero(~np.isin(assignment, kept)):
         assignment[person] = kept[sizes[kept].argmin()]
         sizes[assignment[person]] += 1
@@ -89,7 +91,9 @@ def split(labels: np.ndarray, assignment: np.ndarray, most: int | None = None) -
 
 
 def _sample(labels: np.ndarray, most: int) -> np.ndarray:
-    """Whole groups of up to three images of a person; a lone image shows no likeness, so is last."""
-    groups = ranks(labels) // 3
-    lone = np.bincount(labels)[labels] == 1
-    return np.sort(np.lexsort((labels * 0.6180339887 % 1, groups, lone))[:most])
+    """Takes up to three images of each person in turn, then three more.
+
+    A lone image shows no likeness, so it comes at the end of the first round.
+    """
+    rounds = np.where(np.bincount(labels)[labels] == 1, 0.5, ranks(labels) // 3)
+    return np.sort(np.lexsort((labels * 0.6180339887 % 1, rounds))[:most])

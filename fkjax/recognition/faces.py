@@ -13,6 +13,7 @@ from fkjax.io.pixels import resize
 
 MAX_BANDS = 32
 _OUTLIERS = 1000  # One pixel in this many, at each end, may be hot or dead.
+_LARGEST = 1e15  # Sums of the squares of larger values would overflow float32.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -100,7 +101,10 @@ def _real(values: ArrayLike, name: str) -> np.ndarray:
 
 def as_map(values: ArrayLike, name: str, images: int) -> np.ndarray:
     """Returns a user's vectors or maps as float32 [images, height, width, channels]."""
-    array = _real(values, name).astype(np.float32)
+    array = _real(values, name)
+    if np.abs(array).max(initial=0) > _LARGEST:
+        raise ValueError(f"{name} has values past {_LARGEST:g}; scale it down")
+    array = array.astype(np.float32)
     if not 2 <= array.ndim <= 4 or len(array) != images or 0 in array.shape[1:]:
         raise ValueError(
             f"{name} must be [N, D] or [N, H, W(, channels)] with a row for each of the "
@@ -113,8 +117,10 @@ def as_map(values: ArrayLike, name: str, images: int) -> np.ndarray:
 
 def _prepare_image(image: ArrayLike, index: int, size: tuple[int, int]) -> np.ndarray:
     pixels = _real(image, f"images[{index}]")
+    # One colour image without its leading axis would pass for many images, three pixels wide.
+    sliver = pixels.ndim == 2 and pixels.shape[1] <= 4 and pixels.shape[0] > 16
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.ndim != 3 or 0 in pixels.shape or pixels.shape[2] > MAX_BANDS:
+    if sliver or pixels.ndim != 3 or 0 in pixels.shape or pixels.shape[2] > MAX_BANDS:
         raise ValueError(
             f"images must be [N, H, W] or [N, H, W, bands] with at most {MAX_BANDS} bands, but "
             f"images[{index}] has shape {np.shape(image)}; pass a single image as image[None]"
@@ -130,7 +136,8 @@ def _prepare_image(image: ArrayLike, index: int, size: tuple[int, int]) -> np.nd
 
 def count_images(images: Any) -> int:
     """Returns the number of images, or raises if `images` is no array or list."""
-    if isinstance(images, str | bytes) or not hasattr(images, "__len__"):
+    indexable = hasattr(images, "__len__") and hasattr(images, "__getitem__")
+    if isinstance(images, str | bytes | Mapping) or not indexable or getattr(images, "ndim", 1) < 1:
         raise ValueError(
             f"images must be an array or a list of images, not {type(images).__name__}; "
             "fkjax.load_dataset reads files"

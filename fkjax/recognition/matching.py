@@ -118,6 +118,8 @@ def explain(
 
     `label` is the best match if None. `embeddings` and `arrays` hold that image's one row.
     """
+    if np.ndim(label):
+        raise ValueError(f"label must be one label, not {label!r}")
     given = {name: np.asarray(a) for name, a in named_arrays(embeddings, arrays).items()}
     probe = model.prepare([image], {n: a[None] if a.ndim == 1 else a for n, a in given.items()})
     if label is None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,10 @@ class Model:
     def columns(self, labels: ArrayLike, name: str) -> np.ndarray:
         """Returns each label's index in `classes`, or raises if the model does not know it."""
         index = {label: column for column, label in enumerate(self.classes.tolist())}
-        wanted = np.atleast_1d(labels).tolist()
+        given = np.array(list(labels) if isinstance(labels, Set) else labels, object, ndmin=1)
+        if given.ndim != 1:
+            raise ValueError(f"{name} must be a label or a list of labels, not {given.shape}")
+        wanted = given.tolist()
         for label in wanted:
             if label not in index:
                 raise ValueError(f"{name}: the model does not know {label!r}")
@@ -97,8 +100,13 @@ def _checked_labels(labels: Any, images: int) -> np.ndarray:
         given = np.array(given.tolist())
     if given.dtype.kind == "f" and not np.isfinite(given).all():
         raise ValueError("labels has NaN; give every image a label")
+    values = np.array(labels, object).tolist()
+    if given.dtype.kind == "f" and all(isinstance(v, int) and v >= 0 for v in values):
+        given = np.array(values, np.uint64)  # NumPy makes floats of small and huge integers.
     if given.dtype.kind not in "biufUS":
         raise ValueError(f"labels must be strings or 64-bit integers, not {given.dtype}")
+    if given.tolist() != values:
+        raise ValueError(f"labels cannot be kept exactly as {given.dtype}; give them as strings")
     return given
 
 
@@ -165,6 +173,8 @@ def fit(
     """
     if false_accept_rate is not None and not 0 < false_accept_rate < 1:
         raise ValueError(f"false_accept_rate must lie between 0 and 1, not {false_accept_rate}")
+    if recipe is not None and (isinstance(recipe, type) or not hasattr(recipe, "solve")):
+        raise ValueError(f"recipe must be a recipe, such as fkjax.recipes.mrfk(), not {recipe!r}")
     names = _checked_labels(labels, count_images(images))
     _check_size(names)
     given = named_arrays(embeddings, arrays)

@@ -8,6 +8,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from fkjax.kernels.face_kernel import Terms
 from fkjax.kernels.regions import Size
 from fkjax.recognition.maps import Map
@@ -45,10 +47,17 @@ class Part:
 
     def __post_init__(self) -> None:
         if self.window is not None:
+            if np.shape(self.window) != (2,):
+                raise ValueError(f"window must be (rows, columns), got {self.window}")
             object.__setattr__(self, "window", tuple(map(int, self.window)))
         object.__setattr__(self, "corners", tuple((int(t), int(u)) for t, u in self.corners))
-        if min(self.features, self.depth, self.whole, self.weight) < 0:
-            raise ValueError(f"features, depth and weights cannot be negative: {self}")
+        if not all(0 <= n < np.inf for n in (self.features, self.depth, self.whole, self.weight)):
+            raise ValueError(f"features, depth and weights must be finite, not negative: {self}")
+        counts = self.features, self.depth, self.stride
+        if not all(isinstance(n, int | np.integer) for n in counts) or self.stride < 1:
+            raise ValueError(
+                f"features, depth and stride must be whole numbers, the last from 1; got {counts}"
+            )
         if self.window is None and (self.searched or self.corners):
             raise ValueError("a part with features or corners needs a window=(rows, columns)")
         if self.searched and (self.corners or self.kernel != "gaussian"):
