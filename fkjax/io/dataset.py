@@ -152,7 +152,8 @@ def _read_all(
     """Returns the usable entries and their prepared images."""
     kept, images, failures, left_out = [], [], [], []
     aligned: dict[tuple[str, bytes], np.ndarray] = {}
-    for entry in tqdm(entries, "Reading", unit="image", leave=False, delay=2, disable=not progress):
+    bar = tqdm(entries, "Reading", leave=False, delay=2, mininterval=1, disable=not progress)
+    for entry in bar:
         try:
             source = read_entry(entry, steps)
             image = prepare(source, entry.eyes, steps)
