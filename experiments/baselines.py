@@ -13,7 +13,7 @@ from absl import flags
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, subspace_pictures, timing
+from experiments.support import list_flags, subspace_pictures, timing, tuning
 from experiments.support.outside_tools import TOOLS, Tool
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
@@ -38,7 +38,7 @@ def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
     list_flags.define_names(values, "methods", "all", "What to measure.", choices=[*OURS, *TOOLS])
     flags.DEFINE_bool(
-        "tune", True, "Also give each outside tool its best setting on training folds.", values
+        "tune", True, "Also give each baseline its best setting on training folds.", values
     )
 
 
@@ -57,12 +57,8 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     for method in values.methods:
         if method in TOOLS:
             yield from _outside(trial, TOOLS[method], tune=values.tune)
-            continue
-        recipe = recipes.NAMED[method]()
-        yield {"method": OURS[method], **timing.timed_error(trial, recipe)}
-        if method == "default" and trial.source.arrays:
-            both = trial.with_embeddings(recipe)
-            yield {"method": "Default with embeddings", **timing.timed_error(trial, both)}
+        else:
+            yield from _ours(trial, method, tune=values.tune)
     if trial.source.arrays:
         vectors, start = trial.source.arrays["embeddings"], time.perf_counter()
         distances = pairwise_distances(vectors[trial.test], vectors[trial.train])
@@ -71,6 +67,19 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
         yield {"method": "Embeddings alone", "error_percent": error, **timing.since(start)}
     if trial.repeat == 0:
         trial.kept.update(subspace_pictures.compute(trial))
+
+
+def _ours(trial: Trial, method: str, *, tune: bool) -> Iterator[Row]:
+    name, recipe = OURS[method], getattr(recipes, method)()
+    yield {"method": name, **timing.timed_error(trial, recipe)}
+    if method == "default":
+        if trial.source.arrays:
+            both = trial.with_embeddings(recipe)
+            yield {"method": f"{name} with embeddings", **timing.timed_error(trial, both)}
+    elif tune and (best := tuning.tune_classical(recipe, trial.gallery(recipe.size))):
+        setting, tuned = best
+        row = timing.timed_error(trial, tuned)
+        yield {"method": f"{name}, tuned", **row, "setting": tuning.describe(setting)}
 
 
 def _outside(trial: Trial, tool: Tool, *, tune: bool) -> Iterator[Row]:
@@ -86,7 +95,7 @@ def _outside(trial: Trial, tool: Tool, *, tune: bool) -> Iterator[Row]:
         settings[f"{tool.name}, tuned"] = best
     found: dict[str, Row] = {}
     for name, setting in settings.items():
-        text = " ".join(f"{option}={value}" for option, value in setting.items())
+        text = tuning.describe(setting)
         if text not in found:
             start = time.perf_counter()
             predicted = tool.predict(images, gallery.labels, probes, **setting)

@@ -2,14 +2,13 @@
 
 import functools
 import importlib
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-Setting = dict[str, Any]
-_ENOUGH_HELD_OUT = 200
+from experiments.support import tuning
+from experiments.support.tuning import Setting
 
 
 class Tool(NamedTuple):
@@ -39,13 +38,11 @@ class Tool(NamedTuple):
 
     def settings(self) -> list[Setting]:
         """Returns every combination in the grid, the usual one first."""
-        return [
-            dict(zip(self.grid, v, strict=True)) for v in itertools.product(*self.grid.values())
-        ]
+        return tuning.combinations(self.grid)
 
     def tune(self, images: np.ndarray, labels: np.ndarray) -> Setting | None:
         """Returns the best setting on held-out training images, or None if none can be spared."""
-        folds = list(_folds(labels, self.least))
+        folds = list(tuning.folds(labels, self.least))
 
         def errors(setting: Setting) -> int:
             return sum(
@@ -56,17 +53,6 @@ class Tool(NamedTuple):
             )
 
         return min(self.settings(), key=errors) if folds else None
-
-
-def _folds(labels: np.ndarray, least: int) -> Iterator[np.ndarray]:
-    """Yields masks of each person's first image, then second, until enough have been held out."""
-    counts = np.bincount(labels)
-    rank = np.argsort(np.argsort(labels, kind="stable")) - (np.cumsum(counts) - counts)[labels]
-    spare, held = counts[labels] > least, 0
-    for place in np.unique(rank[spare]):
-        if held < _ENOUGH_HELD_OUT:
-            yield (fold := spare & (rank == place))
-            held += fold.sum()
 
 
 def _equalised(images: np.ndarray) -> np.ndarray:

@@ -31,8 +31,13 @@ def test_every_baseline_with_embeddings(rng):
     np.savez("vectors.npz", embeddings=vectors)
     rows = small.run(baselines, "--flagfile=baselines_full.cfg", "--embeddings=vectors.npz")
     errors, (train, test) = small.errors(rows, "method"), small.first_split()
-    assert len(errors) == 8 + 2 + 2 * 4
+    assert len(errors) == 3 + 2 * (7 + 4)
     assert errors["CKFD"] == small.error_of(recipes.ckfd())
+    (setting,) = (row["setting"] for row in rows if row["method"] == "CKFD, tuned")
+    equalise, bandwidth = (option.split("=")[1] for option in setting.split())
+    part = Part(Intensity(mask=False, equalise=equalise == "True"), whole=1.0)
+    tuned = recipes.ckfd(parts=(part,), bandwidth=float(bandwidth))
+    assert errors["CKFD, tuned"] == small.error_of(tuned)
     assert errors["Default with embeddings"] == small.error_of(None, vectors)
     alone = KNeighborsClassifier(1).fit(vectors[train], labels[train])
     right = alone.score(vectors[test], labels[test])
@@ -52,8 +57,8 @@ def test_says_what_is_not_installed(monkeypatch, capsys):
 
 
 def test_one_training_image_leaves_out_tuning_and_fisherfaces(capsys):
-    rows = small.run(baselines, "--methods=lbph,fisherfaces,svc", "--train_per_class=1")
-    assert [row["method"] for row in rows] == ["OpenCV LBPH", "scikit-learn PCA + SVC"]
+    rows = small.run(baselines, "--methods=pca,lbph,fisherfaces", "--train_per_class=1")
+    assert [row["method"] for row in rows] == ["PCA", "OpenCV LBPH"]
     assert "Left out OpenCV Fisherfaces" in capsys.readouterr().out
 
 
