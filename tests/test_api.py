@@ -1,6 +1,9 @@
 import inspect
+import pkgutil
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -46,6 +49,14 @@ def test_every_public_name_loads_and_is_documented_and_typed(name):
         signature = inspect.signature(value)
         assert signature.return_annotation is not signature.empty
         assert all(p.annotation is not p.empty for p in signature.parameters.values())
+
+
+def test_every_function_on_the_page_of_equations_exists():
+    page = (Path(__file__).parents[1] / "docs/equations.md").read_text(encoding="utf-8")
+    names = re.findall(r"`([a-z]+(?:\.\w+)+)`", page)
+    assert len(names) > 40
+    for name in names:
+        pkgutil.resolve_name(f"fkjax.{name}")
 
 
 def test_an_unknown_name_is_an_attribute_error():
