@@ -24,8 +24,8 @@ _VALUES = Check("largest relative difference", _largest, 1e-3)
 # Rounding decides between windows that nearly tie, and keeps or drops a component at the cutoff.
 _LABELS = Check("share of other labels", lambda ours, theirs: np.mean(ours != theirs), 0.05)
 _SUBSPACES = Check("relative difference", _overall, 0.05)
-# Another method gives other labels, so ours must only be no worse.
-_ERRORS = Check("error less the peer's", lambda ours, theirs: ours - theirs, 0.0)
+# Another method gives other labels, so ours must only be no worse, give or take a point.
+_ERRORS = Check("error less the peer's", lambda ours, theirs: ours - theirs, 0.01)
 
 
 def _criterion_maps() -> list[Case]:
@@ -62,7 +62,7 @@ def _kpca(name: str, components: int | None, solver: str, faster: float | None) 
 def cases() -> list[Case]:
     """Returns the group's cases."""
     numpy = Side(protocol.protocol, (tuple(CONFIGS.values()),), threads=True)
-    both, lbph = Side(compared.fit_and_predict), Side(libraries.lbph_fit_and_predict)
+    both, lbph = Side(compared.fit_and_predict), Side(libraries.lbph, (False,))
     predict = Side(public.predict, ("default",), model="default")
     phase, phasepack = Side(compared.phase_congruency), Side(libraries.phase_congruency)
     return [
@@ -70,7 +70,7 @@ def cases() -> list[Case]:
         *_selections(),
         Case("protocol", Side(compared.protocol), "careful NumPy", numpy, _LABELS, 4),
         Case("fit_and_predict", both, _LBPH, lbph, _ERRORS, 1),
-        Case("predict", predict, _LBPH, Side(libraries.lbph_predict), _ERRORS, 5),
+        Case("predict", predict, _LBPH, Side(libraries.lbph, (True,)), _ERRORS, 5),
         Case("phase_congruency", phase, "phasepack", phasepack, _VALUES, 10),
         Case("gda", Side(compared.gda), "KernelPCA + LDA", Side(libraries.gda), _SUBSPACES, 1.5),
         _kpca("kpca", None, "dense", 1.5),

@@ -20,7 +20,8 @@ def write_data(work: Workload, path: str | None) -> str:
         data = fkjax.load_dataset(path, size=DEFAULT_SIZE)
     gallery, probes = split(data, train_per_class=TRAINED)
     people = np.unique(data.labels[gallery])
-    people = people[: work.people(len(people))]
+    if path is not None:
+        people = people[: work.people(len(people))]
     counts = []
     for name, rows in {"gallery": gallery, "probes": probes}.items():
         rows = rows[np.isin(data.labels[rows], people)]

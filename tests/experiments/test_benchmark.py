@@ -99,8 +99,8 @@ def test_a_run_writes_its_table_and_plots(tmp_path, capsys):
 
 def test_a_peer_holds_neither_jax_nor_this_process_s_memory(work):
     ballast = np.ones(400_000_000, np.uint8)
-    (case,) = groups.select(["criterion_map.level1.6x8"])
-    measured = isolated(time_side, case.theirs, work, threads=True)
+    (case,) = groups.select(["arithmetic.product.blas"])
+    measured = isolated(time_side, case.ours, work)
     assert measured.megabytes < 150 < ballast.nbytes / 1e6
 
 

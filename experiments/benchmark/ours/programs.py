@@ -62,7 +62,7 @@ def command(work: Workload, name: str) -> Job:
         "person": photo.parent.name,
     }
     words = [word.format(**places) for word in COMMANDS[name].split()]
-    text = f"fkjax {words[0]}, {len(list(places['gallery'].iterdir())):,} people"
+    text = f"fkjax {words[0]}, {work.part('gallery').classes:,} people"
     text += ", one photo" * ("{photo}" in COMMANDS[name])
     return _program(work, ["fkjax", *words], text, work.model_file("default"))
 

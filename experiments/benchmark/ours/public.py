@@ -81,4 +81,4 @@ def stream(work: Workload, count: int) -> Job:
     probes = _Repeated(work.part("probes").images, work.scaled(count))
     run = functools.partial(fkjax.predict, fkjax.load(work.model_file("default")), probes)
     text = f"default predict, {len(probes):,} streamed images"
-    return Job(run, text, amount=(len(probes), "probes"), once=True)
+    return Job(run, text, amount=(len(probes), "probes"))

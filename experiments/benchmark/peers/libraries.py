@@ -1,5 +1,6 @@
 """Other people's libraries, called as their manuals show. Each needs `fkjax[benchmark]`."""
 
+import functools
 import importlib
 import warnings
 from typing import Any
@@ -9,26 +10,22 @@ import numpy as np
 from experiments.benchmark import problems
 from experiments.benchmark.case import Job
 from experiments.benchmark.workload import Workload
-from experiments.support.outside_tools import TOOLS
 
 
-def lbph_fit_and_predict(work: Workload) -> Job:
-    """OpenCV's LBPH with its default parameters. Answers its error."""
-    tool, gallery, probes = TOOLS["lbph"], work.part("gallery"), work.part("probes")
-    importlib.import_module(tool.module)
-    return Job(lambda: tool.predict(*gallery, probes.images), answer=probes.error, once=True)
-
-
-def lbph_predict(work: Workload) -> Job:
-    """The same, already trained."""
+def lbph(work: Workload, trained: bool) -> Job:
+    """OpenCV's LBPH with its default parameters, perhaps already `trained`. Answers its error."""
+    model = importlib.import_module("cv2.face").LBPHFaceRecognizer_create()
     gallery, probes = work.part("gallery"), work.part("probes")
-    model = importlib.import_module(TOOLS["lbph"].module).LBPHFaceRecognizer_create()
-    model.train(list(gallery.images), gallery.labels)
-    return Job(
-        lambda: np.array([model.predict(image)[0] for image in probes.images]),
-        answer=probes.error,
-        once=True,
-    )
+    train = functools.partial(model.train, list(gallery.images), gallery.labels)
+    if trained:
+        train()
+
+    def run() -> np.ndarray:
+        if not trained:
+            train()
+        return np.array([model.predict(image)[0] for image in probes.images])
+
+    return Job(run, answer=probes.error, once=True)
 
 
 def phase_congruency(work: Workload) -> Job:

@@ -122,7 +122,7 @@ def _batch(
     for combination in plan.levels:
         least, best = _nearest(functools.reduce(np.add, [totals[n] for n in combination]), labels)
         # As if the kernel were a mean, so that batches whose pools ran out compare fairly.
-        distances.append(least / sum(counts[level] for level in combination)[:, None])
+        distances.append(least / np.sum([counts[n] for n in combination], 0)[:, None])
         winners.append(people[best])
     return np.stack(distances), np.stack(winners)
 
