@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from fkjax.kernels.regions import Size
@@ -21,6 +21,7 @@ from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discrimina
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Band, Gabor, Given, Gradients, Intensity
 from fkjax.recognition.parts import Part
+from fkjax.recognition.personal import PersonalKernel
 from fkjax.recognition.recipe import Recipe
 from fkjax.selection.criteria import CentredAlignment
 
@@ -61,8 +62,9 @@ def _searched(level: int, features: int, config: int, window: Size | None = None
 
 def _checked(levels: Sequence[int], features: int = 1) -> str:
     """Returns the levels as they appear in a name."""
-    if not levels or len(set(levels)) < len(levels) or not set(levels) <= {1, 2, 3}:
-        raise ValueError(f"levels must be some of 1, 2 and 3, each once, got {levels}")
+    valid = isinstance(levels, Collection) and set(levels) <= {1, 2, 3}
+    if not valid or not 0 < len(levels) == len(set(levels)):
+        raise ValueError(f"levels must be a list of some of 1, 2 and 3, each once, got {levels}")
     if features < 1:
         raise ValueError(f"features must be at least 1, got {features}")
     return "".join(map(str, sorted(levels)))
@@ -110,6 +112,14 @@ def whole_face(levels: Sequence[int] = (3,), **fields: Any) -> FaceKernel:
     name = f"whole face {_checked(levels)}"
     parts = [Part(Intensity(level), whole=1.0) for level in sorted(levels)]
     return dataclasses.replace(_recipe(name, parts, **_THESIS), **fields)
+
+
+def personal(**fields: Any) -> PersonalKernel:
+    """Returns one face kernel for each person, against a sample of the rest (section 6.1.1).
+
+    Its `fields` are those of `PersonalKernel`.
+    """
+    return PersonalKernel(**fields)
 
 
 def _classical(name: str, discriminant: Discriminant, kernel: str, fields: dict) -> FaceKernel:
@@ -183,6 +193,7 @@ NAMED: dict[str, Callable[[], Recipe]] = {
     "mrfk": mrfk,
     "hmrfk": hmrfk,
     "whole_face": whole_face,
+    "personal": personal,
     "pca": pca,
     "lda": lda,
     "ica1": ica1,
