@@ -32,7 +32,13 @@ CONFIGS: dict[int, tuple[Size, Size, Size]] = {
     3: ((12, 16), (24, 32), (48, 64)),
 }
 _DEPTH = 14  # The thesis searches every level up to this many windows.
-_THESIS = {"shared_sigma": True, "overlap": 0.75, "batch_size": 27}
+_BANDWIDTH = 8.0  # The best for pixel kernels on training folds of ORL, Yale B and LFW.
+_THESIS: dict[str, Any] = {
+    "bandwidth": _BANDWIDTH,
+    "shared_sigma": True,
+    "overlap": 0.75,
+    "batch_size": 27,
+}
 
 
 def _recipe(name: str, parts: Sequence[Part], **fields: Any) -> FaceKernel:
@@ -124,7 +130,9 @@ def personal(**fields: Any) -> PersonalKernel:
 
 def _classical(name: str, discriminant: Discriminant, kernel: str, fields: dict) -> FaceKernel:
     parts = (Part(Intensity(mask=False), whole=1.0, kernel=kernel),)
-    return dataclasses.replace(FaceKernel(name, parts, discriminant=discriminant), **fields)
+    return dataclasses.replace(
+        FaceKernel(name, parts, discriminant=discriminant, bandwidth=_BANDWIDTH), **fields
+    )
 
 
 def pca(**fields: Any) -> FaceKernel:

@@ -70,8 +70,8 @@ def _gammas(
 ) -> np.ndarray:
     """Returns the gamma of the window at every corner: [rows, columns]."""
     distances = _distances(gallery, part.map, window)
-    if search.shared_sigma:
-        first = parts[0]
+    first = parts[0]
+    if search.shared_sigma and type(part.map) is type(first.map):
         own, reference = (
             size or gallery.faces.map(kind).shape[1:3]
             for kind, size in ((part.map, window), (first.map, first.window))

@@ -20,7 +20,7 @@ from experiments.benchmark.peers.window_kernels import ClassMeans, Size
 from experiments.benchmark.problems import Protocol
 from experiments.benchmark.workload import Workload
 
-_DEPTH, _OVERLAP, _CUTOFF, _TIE = 14, 0.75, 1e-3, 3e-4
+_DEPTH, _OVERLAP, _BANDWIDTH, _CUTOFF, _TIE = 14, 0.75, 8, 1e-3, 3e-4
 Nearest = tuple[np.ndarray, np.ndarray]  # The squared distance to a training image, and its label.
 
 
@@ -136,7 +136,7 @@ def protocol(work: Workload, configs: tuple[tuple[Size, ...], ...]) -> Job:
     trained, tested = np.split(np.arange(len(images)), [len(batches)])
 
     def of_config(levels: list[np.ndarray], windows: Sequence[Size]) -> np.ndarray:
-        gamma = 0.5 / kernels.mean_distance(levels[0][trained], windows[0])
+        gamma = 1 / (_BANDWIDTH * kernels.mean_distance(levels[0][trained], windows[0]))
         levels = [kernels.scaled(maps, gamma / 4**level) for level, maps in enumerate(levels)]
 
         def of_batch(batch: int) -> Nearest:
