@@ -21,7 +21,6 @@ from fkjax.recognition.recipe import Arrays, Evidence
 from fkjax.selection.criteria import CentredAlignment, KernelCriterion, ProjectionCriterion
 
 MOST_FEATURES = 14
-BANDWIDTH = 8.0  # The thesis gives none. Chosen on training folds of three data sets.
 _FEATURES_DRAWN = 8  # As in Figure 5.3.
 _WHOLE, _UNBATCHED, _DEFAULT = "whole face", "whole face, no batches", "default"
 _CRITERIA = {
@@ -88,7 +87,7 @@ def _define(values: flags.FlagValues) -> None:
     text = "People in a batch, which has its own windows and subspace. 0 means no batches."
     flags.DEFINE_integer("batch_size", 27, text, 0, None, values)
     text = "Twice sigma squared, as a multiple of the mean squared distance in training."
-    flags.DEFINE_float("bandwidth", BANDWIDTH, text, flag_values=values)
+    flags.DEFINE_float("bandwidth", recipes.mrfk().bandwidth, text, flag_values=values)
     text = "What the search maximises: eq. 5.1, eq. 3.32 or centred alignment."
     flags.DEFINE_enum("criterion", "kernel", list(_CRITERIA), text, values)
     flags.DEFINE_bool("improved", True, "Also measure fkjax's default recipe.", values)

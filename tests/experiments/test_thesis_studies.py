@@ -46,9 +46,7 @@ def expected(levels):
     ],
 )
 def test_errors_are_those_of_fit_and_predict(module, own, recipe, whole):
-    _, kernel, baseline, default = small.run(
-        module, own, *SHRINK, f"--bandwidth={recipe.bandwidth}"
-    )
+    _, kernel, baseline, default = small.run(module, own, *SHRINK)
     assert float(kernel["error_percent"]) == small.error_of(recipe) > 0
     assert float(baseline["error_percent"]) == small.error_of(recipes.whole_face(whole))
     assert float(default["error_percent"]) == small.error_of(None)
