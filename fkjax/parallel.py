@@ -1,5 +1,7 @@
 """Ways to share work among devices and cores. None changes a result."""
 
+import contextlib
+import importlib
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,6 +20,11 @@ R = TypeVar("R")
 def on_cpu() -> bool:
     """Whether tiles should fit a processor's cache, not fill an accelerator."""
     return jax.default_backend() == "cpu"
+
+
+def one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
+    """On the CPU, makes `vmap` loop over `function`. Accelerators still batch it."""
+    return jax.custom_batching.sequential_vmap(function) if on_cpu() else function
 
 
 def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
@@ -42,6 +50,12 @@ def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
         check_vma=False,
     )(jax.tree.map(lambda leaf: jnp.asarray(leaf)[rows], items), shared)
     return jax.tree.map(lambda leaf: leaf[:count], results)
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager:
+    """For many small factorisations: LAPACK's own threads would spin, and slow them manyfold."""
+    importlib.import_module("scipy.linalg")  # JAX's LAPACK, which must be loaded to be limited.
+    return threadpool_limits(1, "blas")
 
 
 def map_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -12,12 +12,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.linalg  # noqa: F401  JAX's LAPACK, which must be loaded to be limited.
-from threadpoolctl import threadpool_limits
 
 from fkjax.io import limits
 from fkjax.modular import pooled, voting, weights
 from fkjax.modular.modules import Blocks, Modules, cell_totals, pixel_numbers
 from fkjax.numerics import divide
+from fkjax.parallel import one_blas_thread
 from fkjax.recognition.calibration import held_out_scores
 from fkjax.recognition.faces import Faces, Gallery
 from fkjax.recognition.maps import Map
@@ -157,7 +157,7 @@ class ModuleVote:
         """Returns one map's voters, and the function that weighs them: [modules, probes]."""
         pixels = pixel_numbers(self.modules, _shape(gallery, kind))
         # BLAS threads spin on matrices this small: thirty times slower on a busy machine.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             committee = voting.fit_committee(
                 gallery.faces.map(kind),
                 gallery.labels,

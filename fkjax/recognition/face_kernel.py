@@ -74,6 +74,11 @@ class FaceKernel:
             if getattr(self, name) is not None and getattr(self, name) < 2:
                 raise ValueError(f"{name} must be at least 2 or None, got {getattr(self, name)}")
 
+    @property
+    def plain(self) -> bool:
+        """Whether the training rows and the landmarks are just the images as they come."""
+        return self.jitter == Jitter() and self.landmarks is None
+
     def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
         """Returns the layout that `fkjax.recognition.parts` describes."""
         if earlier is not None:

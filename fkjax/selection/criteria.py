@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from fkjax.kernels.regions import Size, as_maps, grid_shape
 from fkjax.kernels.statistics import class_means, scan_kernels, window_statistics
 from fkjax.numerics import as_float, divide, matmul
-from fkjax.parallel import on_cpu
+from fkjax.parallel import one_at_a_time
 from fkjax.savable import savable
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.subspace import (
@@ -79,7 +79,7 @@ class ProjectionCriterion:
             return jnp.sum(means * jnp.linalg.solve(within_scatter(points, members) + ridge, means))
 
         # Batched LAPACK calls are slow, and have been unsafe, on the CPU.
-        return (jax.custom_batching.sequential_vmap(ratio) if on_cpu() else ratio)(summary, labels)
+        return one_at_a_time(ratio)(summary, labels)
 
 
 @savable

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from fkjax.kernels.regions import Size
+from fkjax.parallel import one_at_a_time
 from fkjax.selection.criteria import Criterion, KernelCriterion, window_summaries
 from fkjax.selection.floating import Selection, modsffs
 
@@ -44,9 +45,10 @@ def select_windows(
         fixed: a kernel [images, images] that is added to every subset's (section 6.1.2).
     """
     labels, rule = jnp.asarray(labels), criterion or KernelCriterion()
-    summaries = window_summaries(
-        maps, labels, gammas, criterion=rule, classes=classes, window=window, stride=stride
+    summarise = functools.partial(
+        window_summaries, criterion=rule, classes=classes, window=window, stride=stride
     )
+    summaries = one_at_a_time(summarise)(maps, labels, gammas)  # One batch's tile fits the cache.
     return modsffs(
         lambda summary: rule.score(summary, labels, classes),
         summaries,

@@ -17,15 +17,16 @@ def kpca(
     """Returns the `components` directions of most variance, for a kernel [images, images].
 
     With the centred kernel P G P', the coefficients are P G^-1/2. `whiten` gives the training
-    images unit variance along each. `labels` only marks padding. Costs O(images^3).
+    images unit variance along each. `labels` only marks padding. Costs O(images^3), or
+    O(images^2 components) for a few components of many images.
     """
     if components < 1:
         raise ValueError(f"components must be at least 1, got {components}.")
     if labels is None:
         labels = jnp.zeros(jnp.shape(kernel)[:1], jnp.int32)
     kernel, real = without_padding(kernel, labels)
-    values, vectors = spectrum(kernel, real)
+    values, vectors = spectrum(kernel, real, count=components)
     lengths = jnp.where(whiten, divide(values, jnp.sqrt(real.sum())), jnp.sqrt(values))
-    coefficients = divide(vectors, lengths[None, :])[:, :components]
+    coefficients = divide(vectors, lengths[None, :])
     unused = components - coefficients.shape[1]
     return from_centred(jnp.pad(coefficients, ((0, 0), (0, unused))), kernel, real)

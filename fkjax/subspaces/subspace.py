@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.subspaces.eigen import leading_eigenpairs
 
 
 class Subspace(NamedTuple):
@@ -76,14 +77,14 @@ def from_centred(coefficients: jax.Array, kernel: jax.Array, real: jax.Array) ->
 
 
 def spectrum(
-    kernel: jax.Array, real: jax.Array, cutoff: ArrayLike = 0.0
+    kernel: jax.Array, real: jax.Array, cutoff: ArrayLike = 0.0, count: int | None = None
 ) -> tuple[jax.Array, jax.Array]:
     """Returns the eigenvalues [images], largest first, and eigenvectors of the centred kernel.
 
-    Those under `cutoff` times the largest, or lost in rounding, are zero. Costs O(images^3).
+    Those under `cutoff` times the largest, or lost in rounding, are zero. With `count`, only so
+    many are returned. Costs O(images^3), or O(images^2 count) for a few of many.
     """
-    values, vectors = jnp.linalg.eigh(centre_rows(centre_rows(kernel, real).T, real))
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = leading_eigenpairs(centre_rows(centre_rows(kernel, real).T, real), count)
     # Centring cancels digits, so the rounding error follows the trace before centring.
     rounding = 4 * jnp.finfo(kernel.dtype).eps * jnp.abs(jnp.diagonal(kernel)).sum()
     kept = values > jnp.maximum(values[0] * cutoff, rounding)
