@@ -1,6 +1,7 @@
 """The command explain: a picture of what each window gave to one match."""
 
 import math
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,8 @@ def _draw(
         plots.draw_windows(axes, face, one, legend=False)
         strength = abs(one.shares[0] / (evidence.shares[0] or 1))
         _tint(axes, _heat(face, one.boxes, one.shares), strength)
-        axes.set_title(plots.plain(f"{one.names[0]}\n{one.shares[0]:+.1%}"), fontsize=7.5)
+        name = textwrap.fill(one.names[0], 18)
+        axes.set_title(plots.plain(f"{name}\n{one.shares[0]:+.1%}"), fontsize=7.5)
     return figure
 
 
