@@ -6,7 +6,7 @@ misregistration does, but not what a second sensor adds.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from absl import flags
@@ -19,7 +19,16 @@ from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
 from fkjax.images import degrade
 from fkjax.modular.recipes import FEATURES
+from fkjax.recognition.recipe import Recipe
 
+SYSTEMS: dict[str, Callable[[str], Recipe]] = {
+    "band_0": lambda features: recipes.one_band(0, features),
+    "band_1": lambda features: recipes.one_band(1, features),
+    "wavelet_fusion": lambda features: recipes.wavelet_fusion(features),
+    "decision_fusion": lambda features: recipes.decision_fusion(features),
+    "kernel_band_0": lambda features: recipes.kernel_fusion(bands=(0,)),
+    "kernel_fusion": lambda features: recipes.kernel_fusion(),
+}
 _DERIVED = "The second band is derived from the first (blurred, darkened, noised): it is no sensor."
 _NOTES = (
     "Rank-1 error (%) as the probes' second band moves right, in pixels of an 88x72 image.",
@@ -31,6 +40,7 @@ _NOTES = (
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
     values.set_default("repeats", 1)
+    list_flags.define_names(values, "recipes", "all", "What to fit.", choices=[*SYSTEMS])
     list_flags.define_numbers(values, "shifts", "0,1,2,4", "In pixels of 88x72.", low=0, high=36)
     flags.DEFINE_enum("features", "phase", [*FEATURES], "What modules see.", flag_values=values)
 
@@ -60,19 +70,12 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
         for shift in values.shifts
     ]
     trial.kept["examples"] = np.moveaxis(training[0], 2, 0)
-    settings = [
-        recipes.one_band(0, values.features),
-        recipes.one_band(1, values.features),
-        recipes.wavelet_fusion(values.features),
-        recipes.decision_fusion(values.features),
-        recipes.kernel_fusion(bands=(0,), name="kernel_band_0"),
-        recipes.kernel_fusion(),
-    ]
+    settings = [SYSTEMS[name](values.features) for name in values.recipes]
     found = spoiling.errors(trial, settings, training, probes)
-    for recipe, errors in zip(settings, found, strict=True):
+    for name, errors in zip(values.recipes, found, strict=True):
         for shift, error in zip(values.shifts, errors, strict=True):
             yield {
-                "recipe": recipe.name,
+                "recipe": name,
                 "second_band": "measured" if others else "derived",
                 "shift_in_pixels": shift,
                 "error_percent": error,

@@ -40,7 +40,7 @@ def few_modules(monkeypatch):
     small = {"modules": Neighbourhoods((8, 8), (16, 16)), "size": (32, 32)}
     for name in ("one_band", "wavelet_fusion", "decision_fusion"):
         monkeypatch.setattr(recipes, name, functools.partial(getattr(recipes, name), **small))
-    monkeypatch.setattr(recipes, "default", recipes.kpca)
+    monkeypatch.setattr(recipes, "default", recipes.gda)
 
 
 def pictures(tmp_path):
