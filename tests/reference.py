@@ -171,19 +171,32 @@ def next_pool(covered, window, stride=1, overlap=0.75):
 
 
 def thesis(
-    images, labels, probes, batches, *, climb, used, features, config, whole=(), cumulative=False
+    images,
+    labels,
+    probes,
+    batches,
+    *,
+    climb,
+    used,
+    features,
+    config,
+    bandwidth,
+    whole=(),
+    cumulative=False,
 ):
     """Section 5.4. Returns each batch's corners, and the distances [probes, classes].
 
     The search goes through the levels `climb`, and the kernel takes `features` windows of each
     level in `used`, and the whole face of each in `whole`. `batches` lists each batch's classes.
-    Sigma squared is the mean squared distance in the first level's windows. Kernels are averaged.
+    Twice sigma squared is `bandwidth` times the mean squared distance in the first level's
+    windows. Kernels are averaged.
     """
     train, test = pyramids(images), pyramids(probes)
     sizes = {level: maps.shape[1:] for level, maps in train.items()}
     windows = dict(enumerate(TABLE_5_1[config], 1))
     first = (sizes[climb[0]], windows[climb[0]])
-    sigma = np.sqrt(np.mean([mean_distance(train[climb[0]], c, first[1]) for c in corners(*first)]))
+    spread = np.mean([mean_distance(train[climb[0]], c, first[1]) for c in corners(*first)])
+    sigma = np.sqrt(bandwidth * spread / 2)
 
     def summed(terms, source, own):
         # (4.5) for a window. The thesis gives the whole face no correction: it gets the same

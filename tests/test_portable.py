@@ -18,8 +18,8 @@ from fkjax.recognition.faces import Gallery, prepare
 from fkjax.recognition.maps import Intensity, PhaseCongruency
 from fkjax.recognition.parts import Part
 from fkjax.recognition.sweep import sweep
+from fkjax.selection import weights
 from fkjax.selection.criteria import CentredAlignment, KernelCriterion, ProjectionCriterion
-from fkjax.selection.weights import alignment_weights
 from fkjax.selection.windows import select_windows
 from tests.lowering import assert_portable
 from tests.recognition.people import LABELS, RECIPES, probes, training, uncalibrated
@@ -53,7 +53,7 @@ def use_the_library():
     faces = prepare(training(), (88, 72), {})
     faces.map(PhaseCongruency())
     list(sweep([recipes.mrfk(batch_size=4)], Gallery(faces, LABELS.astype(np.int32)), faces))
-    alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
+    weights.alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
     fkjax.criterion_map(np.zeros((12, 7, 6), np.float32), np.arange(12) % 4, (3, 4), 1.0)
 
 

@@ -40,7 +40,9 @@ CASES = {
 @pytest.mark.parametrize(("recipe", "settings"), CASES.values(), ids=CASES)
 def test_gives_the_reference_windows_distances_and_predictions(recipe, settings):
     model = uncalibrated(recipe)
-    corners, distances = reference.thesis(training(), LABELS, probes(), config=3, **settings)
+    corners, distances = reference.thesis(
+        training(), LABELS, probes(), config=3, bandwidth=recipe.bandwidth, **settings
+    )
     np.testing.assert_array_equal(model.layout["corners"], corners)
     np.testing.assert_allclose(-fkjax.scores(model, probes()), distances, rtol=5e-4)
     np.testing.assert_array_equal(fkjax.predict(model, probes()), distances.argmin(1))
