@@ -24,7 +24,7 @@ class State(NamedTuple):
 
     subsets: jax.Array  # [size + 1, size], padded with -1
     scores: jax.Array  # [size + 1], minus infinity for a size not reached
-    count: jax.Array  # The search stands at subsets[count].
+    row: jax.Array  # The search stands at subsets[row].
     newest: jax.Array  # The last candidate added, which may not be removed.
 
 
@@ -86,13 +86,13 @@ def step(
     if pool.dtype != bool or pool.shape not in ((), summaries.shape[:1]):
         raise ValueError(f"pool must be bool [{len(summaries)}], got {pool.dtype} {pool.shape}.")
     size, candidates = state.subsets.shape[1], jnp.arange(len(summaries))
-    subset = state.subsets[state.count]
+    subset = state.subsets[state.row]
     used = (subset >= 0).reshape(-1, *[1] * (summaries.ndim - 1))
     members = jnp.where(used, summaries[subset], 0)
     total = members.sum(0) + fixed
 
     def record(subset: jax.Array, move: Move, newest: jax.Array) -> tuple[State, Move]:
-        count = state.count + move.change
+        count = state.row + move.change
         better = (move.change != 0) & (move.score > state.scores[count])
         # Sorted, so that a subset sums in one order however it was reached.
         subset = jnp.sort(subset.astype(jnp.uint32)).astype(jnp.int32)
@@ -105,20 +105,20 @@ def step(
         chunk = max(1, min(len(summaries), _CHUNK // summaries[0].size))
         scores = jax.lax.map(lambda summary: score(summary + base), summaries, batch_size=chunk)
         free = pool & ~jnp.any(candidates[:, None] == subset[None, :], axis=1)
-        best, merit = _best(scores, free & (state.count < size))
+        best, merit = _best(scores, free & (state.row < size))
         change = (merit > -jnp.inf).astype(jnp.int32)
         if search == "individual":
             merit = score(total + summaries[best])
         move = Move(change, jnp.where(change > 0, best, -1), merit)
-        return record(subset.at[state.count].set(best), move, move.candidate)
+        return record(subset.at[state.row].set(best), move, move.candidate)
 
     if search != "floating":
         return add()
     # Sums of the other members: subtracting one from the total could cancel every digit.
     others = ~jnp.eye(size, dtype=bool).reshape(size, *used.shape)
     scores = jax.vmap(lambda kept: score(jnp.where(kept, members, 0).sum(0) + fixed))(others)
-    worst, merit = _best(scores, (subset >= 0) & (subset != state.newest) & (state.count > 2))
-    standing = state.scores[jnp.maximum(state.count - 1, 0)]
+    worst, merit = _best(scores, (subset >= 0) & (subset != state.newest) & (state.row > 2))
+    standing = state.scores[jnp.maximum(state.row - 1, 0)]
 
     def remove() -> tuple[State, Move]:
         move = Move(jnp.int32(-1), subset[worst], merit)
