@@ -93,7 +93,11 @@ def _offered(arrays: tuple[str, ...]) -> dict[str, Variant]:
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
     choices = list(_offered(()) | _offered(("embeddings",)))
-    list_flags.define_names(values, "variants", "all", "What to measure.", choices=choices)
+    # Every variant compiles anew, so a run with no flags takes only the main ingredients.
+    minor = {f"no_{field.name}" for field in dataclasses.fields(Jitter)}
+    main = [n for n in _offered(()) if n.startswith(("no_", "even_", "fixed_")) and n not in minor]
+    list_flags.define_names(values, "variants", ",".join(main), "What to measure.", choices=choices)
+    values.set_default("repeats", 2)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:

@@ -55,10 +55,14 @@ class Tool(NamedTuple):
         return min(self.settings(), key=errors) if folds else None
 
 
-def _equalised(images: np.ndarray) -> np.ndarray:
-    below = (np.cumsum(np.bincount(image.ravel(), minlength=256)) for image in images)
-    levels = (np.rint(255 * counts / counts[-1]).astype(np.uint8) for counts in below)
-    return np.stack([table[image] for table, image in zip(levels, images, strict=True)])
+def equalised(images: np.ndarray) -> np.ndarray:
+    """Returns `cv2.equalizeHist` of each 8-bit image, for a tool that has no OpenCV beside it."""
+    result = np.empty_like(images)
+    for index, image in enumerate(images):
+        below = np.cumsum(np.bincount(image.ravel()))
+        below -= below[image.min()]
+        result[index] = np.rint(below * (255 / max(below[-1], 1)))[image]
+    return result
 
 
 def _opencv(
@@ -72,7 +76,7 @@ def _opencv(
     **options: int,
 ) -> np.ndarray:
     if equalise:
-        images, probes = _equalised(images), _equalised(probes)
+        images, probes = equalised(images), equalised(probes)
     if cells:
         options |= {"grid_x": cells, "grid_y": cells}
     model = getattr(importlib.import_module("cv2.face"), f"{kind}FaceRecognizer_create")(**options)
@@ -95,7 +99,7 @@ def _pca_svc(
     from sklearn.svm import SVC
 
     if equalise:
-        images, probes = _equalised(images), _equalised(probes)
+        images, probes = equalised(images), equalised(probes)
     train, test = (x.reshape(len(x), -1).astype(np.float32) / 255 for x in (images, probes))
     pca = PCA(min(components, len(train) - 1), whiten=whiten, random_state=0)
     return make_pipeline(pca, SVC(C=1000, kernel=kernel)).fit(train, labels).predict(test)

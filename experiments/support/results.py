@@ -90,10 +90,11 @@ class Results:
         return float(values.mean()), float(values.std(ddof=min(1, len(values) - 1)))
 
     def summary(self, by: Sequence[str], measure: str, *others: str) -> list[Row]:
-        """Returns a row for each setting: the mean and "sd" of `measure`, and means of `others`."""
+        """Returns a row for each setting: the means of some columns, and the first one's "sd"."""
         return [
             setting
-            | dict(zip((measure, "sd"), group.spread(measure), strict=True))
+            | {measure: group.spread(measure)[0]}
+            | ({"sd": group.spread(measure)[1]} if len(group.rows) > 1 else {})
             | {other: group.spread(other)[0] for other in others}
             for setting, group in self.groups(*by)
         ]

@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -72,6 +73,12 @@ def test_outside_tools_tell_clear_classes_apart(tool, rng):
         1,
         2,
     ]
+
+
+def test_equalisation_is_opencvs(rng):
+    images = rng.binomial(200, 0.01, (2, 88, 72)).astype(np.uint8) + 7
+    expected = [cv2.equalizeHist(image) for image in images]
+    np.testing.assert_array_equal(outside_tools.equalised(images), expected)
 
 
 def test_tuning_scores_each_setting_on_images_it_did_not_train_on():

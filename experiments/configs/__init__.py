@@ -1,0 +1,1 @@
+"""The flagfiles that are installed with the studies."""
