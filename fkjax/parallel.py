@@ -65,16 +65,26 @@ def map_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
-def map_chunks(function: Callable[[Any], Any], rows: np.ndarray, size: int) -> np.ndarray:
+def map_chunks(function: Callable[..., Any], rows: Any, size: int) -> Any:
     """Applies a jitted row-wise `function` to a host array, `size` rows at a time.
 
-    The last chunk is padded, so a new number of rows compiles nothing.
+    A tuple of `rows` gives several arguments, and a tuple may come back. The last chunk is padded,
+    so a new number of rows compiles nothing.
     """
+    arrays = rows if isinstance(rows, tuple) else (rows,)
 
-    def run(start: int) -> np.ndarray:
-        chunk = rows[start : start + size]
-        padding = [(0, size - len(chunk))] + [(0, 0)] * (rows.ndim - 1)
-        return np.asarray(function(np.pad(chunk, padding)))[: len(chunk)]
+    def run(start: int) -> Any:
+        chunks = [array[start : start + size] for array in arrays]
+        count = len(chunks[0])
+        if count < size:
+            chunks = [np.pad(c, [(0, size - count)] + [(0, 0)] * (c.ndim - 1)) for c in chunks]
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], function(*chunks))
 
     first = run(0)  # Alone, so that it compiles once.
-    return np.concatenate([first, *map_threads(run, range(size, len(rows), size))])
+    rest = map_threads(run, range(size, len(arrays[0]), size))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), first, *rest)
+
+
+def map_images(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
+    """Returns `map_chunks` with as many images at a time as suit the backend."""
+    return map_chunks(function, arrays, 16 if on_cpu() else 256)

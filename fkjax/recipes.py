@@ -19,8 +19,8 @@ from fkjax.modular.recipes import wavelet_fusion as wavelet_fusion
 from fkjax.recognition.copies import Jitter
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discriminant, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.maps import Band, Gabor, Given, Gradients, Intensity
-from fkjax.recognition.parts import Part
+from fkjax.recognition.maps import Band, Gabor, Given, Intensity, Ridges, SignCodes
+from fkjax.recognition.parts import Part, groups
 from fkjax.recognition.personal import PersonalKernel
 from fkjax.recognition.recipe import Recipe
 from fkjax.selection.criteria import CentredAlignment
@@ -46,16 +46,19 @@ def _recipe(name: str, parts: Sequence[Part], **fields: Any) -> FaceKernel:
 
 
 def default(**fields: Any) -> FaceKernel:
-    """Returns the most accurate recipe."""
-    maps = Intensity(level=1, mask=False), Gradients(), Gabor()
+    """Returns the most accurate recipe: small windows on three maps of the registered images."""
+    maps = SignCodes(), Ridges(), Gabor()
     recipe = FaceKernel(
         "default",
-        tuple(Part(kind, (8, 10), features=6, whole=6.0, stride=2) for kind in maps),
+        tuple(Part(kind, (3, 3), features=12, channels=16) for kind in maps),
         criterion=CentredAlignment(),
         discriminant=KDA(),
-        jitter=Jitter(mirror=True, warps=8),
+        registration=3,
+        jitter=Jitter(mirror=True, copies=6, shift=1.5, spoil=True),
+        bandwidth=_BANDWIDTH,
         sample=256,
-        landmarks=1536,
+        learn_weights=True,
+        landmarks=4096,
     )
     return dataclasses.replace(recipe, **fields)
 
@@ -189,7 +192,9 @@ def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
     if not isinstance(recipe, FaceKernel):
         raise ValueError(f"the recipe {recipe.name!r} cannot use {names[0]}; the default can")
     known = {part.map for part in recipe.parts}
-    added = tuple(Part(Given(name), whole=6.0) for name in names if Given(name) not in known)
+    # Each starts with the weight of an average part.
+    weight = sum(g.weight for g in groups(recipe.parts)) / len(groups(recipe.parts))
+    added = tuple(Part(Given(name), whole=weight) for name in names if Given(name) not in known)
     if not added:
         return recipe
     return dataclasses.replace(recipe, parts=recipe.parts + added, learn_weights=True)

@@ -1,37 +1,83 @@
-"""Small changes of pose, made on maps so that no descriptor is computed again."""
+"""Changed copies of images [images, height, width, bands] in 0..255.
+
+Their randomness is a fixed hash of each image's seed. A saved model makes its copies again, so
+they must not change with a library's generator.
+"""
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
 from jax.typing import ArrayLike
 
+from fkjax.images.pyramid import smooth
 from fkjax.numerics import as_float
+
+_NOISE = 12.0  # Grey levels.
+_BLUR = 2.0  # Pixels.
+
+
+def _uniform(seeds: ArrayLike, stream: int, count: int) -> jax.Array:
+    """Returns [seeds, count] in 0..1, by MurmurHash3's finaliser."""
+
+    def mix(bits: jax.Array) -> jax.Array:
+        bits = (bits ^ (bits >> 16)) * jnp.uint32(0x85EBCA6B)
+        bits = (bits ^ (bits >> 13)) * jnp.uint32(0xC2B2AE35)
+        return bits ^ (bits >> 16)
+
+    keys = mix(4 * jnp.asarray(seeds, jnp.uint32) + stream + 1)
+    bits = mix(keys[:, None] + jnp.arange(count, dtype=jnp.uint32)[None, :])
+    return (bits >> 8).astype(jnp.float32) / 2**24
 
 
 @jax.jit
-def warp(maps: ArrayLike, changes: ArrayLike) -> jax.Array:
-    """Moves each map of [images, height, width, channels] by its row of `changes` [images, 5].
+def move(images: ArrayLike, poses: ArrayLike, *, size: ArrayLike | None = None) -> jax.Array:
+    """Resamples each image by its row (right, down, scale, turn) of `poses` [images, 4].
 
-    A row is: shift down and shift right, as shares of the height; log scale; rotation in radians;
-    and yaw, which moves the middle column right by that share of the height and the sides not at
-    all. Zeros change nothing. Reads are bilinear, and edges are repeated.
+    The point (x, y), in pixels from the centre, reads the point
+    (x, y) + (right, down) + (scale (x, y) + turn (-y, x)) / (width / 2). So zeros change nothing,
+    and all four are in pixels at the side. Reads are bilinear, and edges are repeated. For a map,
+    `size` gives the rows and columns of the image whose pixels are meant.
     """
-    maps = as_float(maps)
-    height, width = maps.shape[1:3]
-    middle = (height - 1) / 2, (width - 1) / 2
-    down, across = jnp.indices((height, width), maps.dtype)
-    down, across = down - middle[0], across - middle[1]
+    images = as_float(images)
+    shape = images.shape[1:3]
+    height, width = shape if size is None else jnp.asarray(size)
+    rows, columns = jnp.indices(shape, images.dtype)
+    down, across = height / shape[0], width / shape[1]
+    y, x = (rows - (shape[0] - 1) / 2) * down, (columns - (shape[1] - 1) / 2) * across
 
-    def of_image(cells: jax.Array, change: jax.Array) -> jax.Array:
-        shift_down, shift_right, log_scale, angle, yaw = change
-        cos, sin = jnp.exp(-log_scale) * jnp.cos(angle), jnp.exp(-log_scale) * jnp.sin(angle)
-        bulge = yaw * (1 - (2 * across / width) ** 2)
-        rows = middle[0] + cos * down - sin * across - height * shift_down
-        columns = middle[1] + sin * down + cos * across - height * (shift_right + bulge)
+    def of_band(band: jax.Array, pose: jax.Array) -> jax.Array:
+        scale, turn = pose[2:] / (width / 2)
+        places = (
+            rows + (pose[1] + scale * y + turn * x) / down,
+            columns + (pose[0] + scale * x - turn * y) / across,
+        )
+        return map_coordinates(band, places, order=1, mode="nearest")
 
-        def read(channel: jax.Array) -> jax.Array:
-            return map_coordinates(channel, [rows, columns], order=1, mode="nearest")
+    return jax.vmap(jax.vmap(of_band, (2, None), 2))(images, as_float(poses))
 
-        return jax.vmap(read, in_axes=2, out_axes=2)(cells)
 
-    return jax.vmap(of_image)(maps, as_float(changes))
+@jax.jit
+def shake(images: ArrayLike, seeds: ArrayLike, *, pixels: ArrayLike) -> jax.Array:
+    """Shifts, scales and turns each image by up to `pixels` of each."""
+    return move(images, (2 * _uniform(seeds, 0, 4) - 1) * pixels)
+
+
+@jax.jit
+def cover(images: ArrayLike, seeds: ArrayLike) -> jax.Array:
+    """Paints a rectangle over each image: a third of its height, mostly wide and mostly dark."""
+    images = as_float(images)
+    row, column, reach, grey = _uniform(seeds, 1, 4).T[..., None, None]
+    down, across = ((jnp.arange(n) + 0.5) / n for n in images.shape[1:3])
+    rows = abs(down[None, :, None] - row) < 0.16
+    columns = abs(across[None, None, :] - 0.25 - column / 2) < 0.2 + 0.6 * reach
+    return jnp.where((rows & columns)[..., None], 255 * grey[..., None] ** 2, images)
+
+
+@jax.jit
+def spoil(images: ArrayLike, seeds: ArrayLike) -> jax.Array:
+    """Covers the images of even seeds, and blurs or adds noise to the others by turns."""
+    images, turns = as_float(images), (jnp.asarray(seeds) % 4)[:, None, None, None]
+    blurred = jnp.moveaxis(smooth(jnp.moveaxis(images, 3, 1), sigma=_BLUR), 1, 3)
+    noise = (_uniform(seeds, 2, images[0].size).reshape(images.shape) - 0.5) * 12**0.5
+    noisy = jnp.clip(images + _NOISE * noise, 0, 255)
+    return jnp.where(turns % 2 == 0, cover(images, seeds), jnp.where(turns == 1, blurred, noisy))

@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from fkjax.numerics import as_float, einsum
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
+_DIFFERENCES = [1.0], [-0.5, 0, 0.5], [1.0, -2, 1]
 
 
 def _separable(images: jax.Array, down: np.ndarray, across: np.ndarray) -> jax.Array:
@@ -21,12 +22,19 @@ def _halving(length: int) -> np.ndarray:
     return np.stack([_BINOMIAL @ reflected[start : start + 5] for start in range(0, length, 2)])
 
 
-def _gaussian(length: int, sigma: float, step: int) -> np.ndarray:
-    centres = np.arange(-(-length // step)) * step + (step - 1) / 2
-    squares = ((np.arange(length)[None, :] - centres[:, None]) / sigma) ** 2
-    nearest = squares.min(1, keepdims=True)  # These pixels count however narrow the Gaussian is.
-    weights = np.where(squares <= np.maximum(nearest, 16), np.exp((nearest - squares) / 2), 0)
+def _cell_means(length: int, cells: int, sigma: float) -> np.ndarray:
+    centres = (np.arange(cells) + 0.5) * length / cells - 0.5
+    spreads = (np.arange(length)[None, :] - centres[:, None]) / sigma
+    weights = np.where(np.abs(spreads) <= 4, np.exp(-(spreads**2) / 2), 0)
     return weights / weights.sum(1, keepdims=True)
+
+
+def _derivative(length: int, sigma: float, order: int) -> np.ndarray:
+    reach = int(4 * sigma + 1)
+    taps = np.exp(-((np.arange(-reach, reach + 1) / sigma) ** 2) / 2)
+    taps = np.convolve(taps / taps.sum(), _DIFFERENCES[order])
+    repeated = np.pad(np.eye(length), ((len(taps) // 2,) * 2, (0, 0)), mode="edge")
+    return np.stack([taps @ repeated[start : start + len(taps)] for start in range(length)])
 
 
 @functools.partial(jax.jit, static_argnames="levels")
@@ -49,8 +57,20 @@ def pool(images: ArrayLike, *, sigma: float, step: int = 1) -> jax.Array:
     """Returns Gaussian means of `images` [..., height, width], one for each step x step cell.
 
     The weights are centred on the cell, end at four `sigma` pixels, and sum to one at the edges.
+    Where `step` does not divide a side, its cells are a little smaller.
     """
-    if not sigma > 0 or step < 1:
-        raise ValueError(f"sigma must be positive and step at least 1, got {sigma} and {step}.")
     images = as_float(images)
-    return _separable(images, *(_gaussian(n, sigma, step) for n in images.shape[-2:]))
+    return _separable(images, *(_cell_means(n, -(-n // step), sigma) for n in images.shape[-2:]))
+
+
+@functools.partial(jax.jit, static_argnames=("sigma", "orders", "step"))
+def smooth(
+    images: ArrayLike, *, sigma: float, orders: tuple[int, int] = (0, 0), step: int = 1
+) -> jax.Array:
+    """Blurs `images` [..., height, width], repeating the edges, and keeps every `step`th pixel.
+
+    `orders` takes central differences, of order 0, 1 or 2, down and across.
+    """
+    images = as_float(images)
+    sides = zip(images.shape[-2:], orders, strict=True)
+    return _separable(images, *(_derivative(n, sigma, order)[::step] for n, order in sides))

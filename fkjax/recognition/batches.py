@@ -77,7 +77,7 @@ def split(labels: np.ndarray, assignment: np.ndarray, most: int | None = None) -
     for batch in range(assignment.max() + 1):
         images = np.flatnonzero(assignment[labels] == batch)
         if most is not None and len(images) > most:
-            images = images[_sample(labels[images], most)]
+            images = images[sample(labels[images], most)]
         chosen.append(images[np.argsort(ranks(labels[images]), kind="stable")])
     length = max(map(len, chosen))
     classes = max(len(np.unique(labels[images])) for images in chosen)
@@ -90,8 +90,8 @@ def split(labels: np.ndarray, assignment: np.ndarray, most: int | None = None) -
     return batches
 
 
-def _sample(labels: np.ndarray, most: int) -> np.ndarray:
-    """Takes up to three images of each person in turn, then three more.
+def sample(labels: np.ndarray, most: int) -> np.ndarray:
+    """Returns `most` images: up to three of each person in turn, then three more.
 
     A lone image shows no likeness, so it comes at the end of the first round.
     """

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,30 +12,26 @@ import numpy as np
 from fkjax.kernels.face_kernel import Terms, face_kernel, window_kernel
 from fkjax.kernels.regions import Size
 from fkjax.parallel import map_devices
-from fkjax.recognition.batches import Batch
-from fkjax.recognition.copies import Copies, Jitter, copies
+from fkjax.recognition.copies import ENOUGH, Rows
 from fkjax.recognition.discriminants import Training
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.maps import Map
-from fkjax.recognition.parts import Part, groups
+from fkjax.recognition.parts import Group, Part, groups
 from fkjax.recognition.recipe import Arrays
 
-_CHUNK = 1024  # The most rows whose maps are held at once.
+_CHUNK = 1024  # The most rows whose kernel is computed at once.
 _USUAL = 63  # Gallery images that stand for the average face.
+
+Maps = Sequence[Any]
 
 
 @functools.partial(jax.jit, static_argnames="shapes")
 def _kernel(
-    xs: Sequence[jax.Array],
-    ys: Sequence[jax.Array],
-    terms: Sequence[Terms],
-    shapes: tuple[tuple[Size, bool], ...],
+    xs: Maps, ys: Maps, terms: Sequence[Terms], shapes: tuple[tuple[Size, bool], ...]
 ) -> jax.Array:
     """The sum over groups, with the rows of `xs` shared among the devices."""
 
-    def block(
-        xs: Sequence[jax.Array], ys: Sequence[jax.Array], terms: Sequence[Terms]
-    ) -> jax.Array:
+    def block(xs: Maps, ys: Maps, terms: Sequence[Terms]) -> jax.Array:
         kernels = (
             face_kernel(x, y, own, window=window, linear=linear)
             for x, y, own, (window, linear) in zip(xs, ys, terms, shapes, strict=True)
@@ -47,6 +44,15 @@ def _kernel(
     return map_devices(block, xs, ys, terms).reshape(-1, len(ys[0]))[:count]
 
 
+def kernel_of(own: Sequence[Group], xs: Maps, ys: Maps, layout: Arrays, batch: int) -> jax.Array:
+    """Returns the kernel of some groups of one batch, given each group's maps of both sides."""
+    shapes = tuple(
+        (group.size(x.shape), group.part.kernel == "linear")
+        for group, x in zip(own, xs, strict=True)
+    )
+    return _kernel(xs, ys, [group.terms(layout, batch) for group in own], shapes)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Comparison:
     """Batch `number` of a layout. The landmarks' maps are computed once, on first use."""
@@ -54,70 +60,60 @@ class Comparison:
     parts: Sequence[Part]
     layout: Arrays
     number: int
-    batch: Batch
+    rows: Rows
     faces: Faces
-    jitter: Jitter
     most_landmarks: int | None
 
-    @functools.cached_property
-    def _rows(self) -> Copies:
-        return copies(self.batch, self.jitter)
+    @property
+    def _count(self) -> int:
+        """Copies are landmarks only while the images themselves are few."""
+        count = min(len(self.rows.labels), max(self.rows.clean, ENOUGH))
+        return min(count, self.most_landmarks or count)
 
     @functools.cached_property
     def _landmarks(self) -> dict[Map, jax.Array]:
-        rows = self._rows.take(slice(self.most_landmarks))
-        return self._maps(functools.partial(rows.map, self.faces))
+        copies, first = self.rows.copies(self.faces, self._count), np.arange(self._count)
+        kinds = {part.map for part in self.parts}
+        return {k: jax.device_put(self.rows.map(self.faces, copies, k, first)) for k in kinds}
 
-    def _maps(self, source: Callable[[Map], jax.Array]) -> dict[Map, jax.Array]:
-        return {
-            kind: source(kind) for kind in dict.fromkeys(g.part.map for g in groups(self.parts))
-        }
-
-    def _against_landmarks(self, source: Callable[[Map], jax.Array]) -> jax.Array:
-        maps, own = self._maps(source), groups(self.parts)
-        return _kernel(
-            [maps[g.part.map] for g in own],
-            [self._landmarks[g.part.map] for g in own],
-            [g.terms(self.layout, self.number) for g in own],
-            tuple((g.size(maps[g.part.map].shape), g.part.kernel == "linear") for g in own),
-        )
-
-    def _of_rows(self, rows: Copies) -> np.ndarray:
-        count = len(rows.images)
-        chunks = -(-count // _CHUNK)
-        indices = np.resize(np.arange(count), (chunks, -(-count // chunks)))
-        kernels = [
-            np.asarray(self._against_landmarks(functools.partial(rows.take(chunk).map, self.faces)))
-            for chunk in indices
-        ]
-        return np.concatenate(kernels)[:count]
+    def _against(self, landmarks: Callable[[Map], Any], source: Callable[[Map], Any]) -> jax.Array:
+        own = groups(self.parts)
+        xs, ys = ([side(group.part.map) for group in own] for side in (source, landmarks))
+        return kernel_of(own, xs, ys, self.layout, self.number)
 
     def kernel(self, probes: Faces) -> jax.Array:
         """Returns the kernel [probes, landmarks]."""
-        return self._against_landmarks(probes.map)
+        return self._against(self._landmarks.__getitem__, probes.map)
 
     def training(self) -> Training:
         """Returns the kernel of every training row."""
-        cells = next(iter(self._landmarks.values()))
-        return Training(jax.device_put(self._of_rows(self._rows)), self._rows.labels, cells)
+        labels = self.rows.labels
+        maps = functools.partial(
+            self.rows.map, self.faces, self.rows.copies(self.faces, len(labels))
+        )
+        landmarks = functools.cache(lambda kind: jax.device_put(maps(kind, np.arange(self._count))))
+        chunks = -(-len(labels) // _CHUNK)
+        kernel = np.empty((len(labels), self._count), np.float32)
+        for rows in np.resize(np.arange(len(labels)), (chunks, -(-len(labels) // chunks))):
+            kernel[rows] = self._against(landmarks, functools.partial(maps, rows=rows))
+        return Training(
+            jax.device_put(kernel), labels, landmarks(self.parts[0].map), self.rows.clean
+        )
 
     def gallery_kernel(self, training: Training) -> np.ndarray:
         """Returns `kernel` of the whole gallery, read from `training` if that holds it."""
-        count = len(self.faces)
-        if np.count_nonzero(self.batch.labels >= 0) == count:
-            return np.asarray(training.kernel)[np.argsort(self.batch.images)]
+        if np.count_nonzero(self.rows.batch.labels >= 0) == len(self.faces):
+            return np.asarray(training.kernel)[np.argsort(self.rows.batch.images)]
         return np.asarray(self.kernel(self.faces))
 
     def term_kernels(self, probe: Faces) -> tuple[np.ndarray, np.ndarray]:
         """Returns each weighted term [slots, landmarks] for a probe, and for the average face."""
-        usual = self.faces.take(self.batch.images[:_USUAL])
-        kernels = []
+        kernels, usual = [], self.rows.batch.images[:_USUAL]
         for group in groups(self.parts):
-            kind, linear = group.part.map, group.part.kernel == "linear"
-            x, y = np.concatenate([probe.map(kind), usual.map(kind)]), self._landmarks[kind]
+            kind = group.part.map
+            x = np.concatenate([probe.map(kind), np.asarray(self.faces.map(kind))[usual]])
+            shape = {"window": group.size(x.shape), "linear": group.part.kernel == "linear"}
             for corner, gamma, weight in zip(*group.terms(self.layout, self.number), strict=True):
-                kernel = window_kernel(
-                    x, y, corner, gamma, window=group.size(x.shape), linear=linear
-                )
+                kernel = window_kernel(x, self._landmarks[kind], corner, gamma, **shape)
                 kernels.append(weight * np.asarray(kernel))
         return np.stack(kernels)[:, 0], np.stack(kernels)[:, 1:].mean(1)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from fkjax.numerics import divide, matmul
 from fkjax.savable import savable
@@ -13,7 +14,7 @@ from fkjax.subspaces.ckfd import ckfd, fused_distances
 from fkjax.subspaces.fisher import fisher
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.ica import ica
-from fkjax.subspaces.kda import kda
+from fkjax.subspaces.kda import class_means, kda
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
 from fkjax.subspaces.subspace import Subspace, membership, project
@@ -25,13 +26,14 @@ class Training(NamedTuple):
     """The training rows. The first of them are the landmarks."""
 
     kernel: jax.Array  # [rows, landmarks]
-    labels: jax.Array  # [rows], -1 for padding
+    labels: jax.Array | np.ndarray  # [rows], -1 for padding
     cells: jax.Array  # [landmarks, height, width, channels], the recipe's first map
+    clean: int  # The rows before the jittered copies.
 
     @property
     def square(self) -> tuple[jax.Array, jax.Array]:
         """The kernel and labels of the landmarks alone."""
-        return self.kernel[: self.kernel.shape[1]], self.labels[: self.kernel.shape[1]]
+        return self.kernel[: self.kernel.shape[1]], jnp.asarray(self.labels[: self.kernel.shape[1]])
 
 
 class Discriminant(Protocol):
@@ -76,20 +78,33 @@ def _nearest(state: State, kernel: jax.Array, classes: int, metric: str = "eucli
 @savable
 @dataclasses.dataclass(frozen=True)
 class KDA:
-    """Regularised KDA, and the cosine to each class mean. It alone uses rows past the landmarks."""
+    """Regularised KDA, and the cosine to each class mean. It alone uses rows past the landmarks.
 
-    ridge: float = 0.03
+    Attributes:
+        ridge: that of `fkjax.subspaces.kda.kda`.
+        power: likewise.
+        softness: a probe's length is at least this share of a class mean's. It changes no ranking,
+            but a stranger, who lands near the origin, then scores low even among few people.
+    """
+
+    ridge: float = 0.3
+    power: float = 1.0
+    softness: float = 0.5
 
     def fit(self, training: Training, classes: int) -> State:
-        subspace = kda(training.kernel, training.labels, classes=classes, ridge=self.ridge)
-        members = membership(training.labels, classes)
-        means = project(
-            subspace, divide(matmul(members.T, training.kernel), members.sum(0)[:, None])
-        )
-        return {**subspace._asdict(), "means": means}
+        kernel, labels, _, clean = training
+        options = {"ridge": self.ridge, "power": self.power, "clean": clean}
+        subspace = kda(kernel, labels, classes=classes, **options)
+        first = ((jnp.arange(len(labels)) < clean) & (labels >= 0)).astype(kernel.dtype)
+        present = membership(labels, classes).any(0)
+        means = project(subspace, class_means(kernel, jnp.asarray(labels), first, classes))
+        return {**subspace._asdict(), "means": jnp.where(present[:, None], means, 0)}
 
     def scores(self, state: State, kernel: jax.Array, classes: int) -> jax.Array:
-        return 1 - pairwise_distances(_project(state, kernel), state["means"], metric="cosine")
+        points, lengths = _project(state, kernel), jnp.sum(state["means"] ** 2, 1)
+        floor = self.softness**2 * divide(lengths.sum(), state["present"].sum())
+        squares = (jnp.sum(points**2, 1) + floor)[:, None] * lengths[None, :]
+        return divide(matmul(points, state["means"].T), jnp.sqrt(squares))
 
 
 @savable

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from fkjax.recognition import batches, discriminants, layouts
+from fkjax.recognition import batches, discriminants, layouts, lens, weighting
 from fkjax.recognition.comparison import Comparison
-from fkjax.recognition.copies import Jitter
-from fkjax.recognition.discriminants import GDA, Discriminant, Training
+from fkjax.recognition.copies import Jitter, Rows
+from fkjax.recognition.discriminants import GDA, Discriminant
 from fkjax.recognition.faces import Faces, Gallery
 from fkjax.recognition.layouts import Search
 from fkjax.recognition.parts import Part, groups
@@ -30,6 +30,8 @@ class FaceKernel:
         criterion: what the search maximises.
         discriminant: one of `fkjax.recognition.discriminants`.
         search: "floating" (ModSFFS), "forward" or "individual".
+        registration: how many learned steps move each image towards the training set's mean. They
+            are dropped if they make the training set's people less distinct.
         jitter: the copies of each training image.
         bandwidth: a kernel is exp(-d2 / (bandwidth x the mean d2 between training images)).
         shared_sigma: that mean is taken over all windows of the first part, and corrected for
@@ -49,6 +51,7 @@ class FaceKernel:
     criterion: Criterion = dataclasses.field(default_factory=KernelCriterion)
     discriminant: Discriminant = dataclasses.field(default_factory=GDA)
     search: str = "floating"
+    registration: int = 0
     jitter: Jitter = dataclasses.field(default_factory=Jitter)
     bandwidth: float = 2.0
     shared_sigma: bool = False
@@ -77,24 +80,27 @@ class FaceKernel:
     @property
     def plain(self) -> bool:
         """Whether the training rows and the landmarks are just the images as they come."""
-        return self.jitter == Jitter() and self.landmarks is None
+        changed = self.registration or any(part.channels for part in self.parts)
+        return not changed and self.jitter == Jitter() and self.landmarks is None
 
     def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns the layout that `fkjax.recognition.parts` describes."""
+        """Returns the layout that `fkjax.recognition.parts` describes, and the lens's arrays."""
+        learned = lens.learn(gallery, self.parts, self.registration, self.jitter.mirror)
         if earlier is not None:
             assignment, kept = batches.reassign(earlier.layout["batches"], earlier.classes)
-            return {name: a[kept] for name, a in earlier.layout.items() if name != "batches"} | {
-                "batches": assignment
-            }
+            windows = {name: earlier.layout[name][kept] for name in layouts.TERMS}
+            return {**learned, **windows, "batches": assignment}
+        gallery = lens.viewed(gallery, self.parts, learned)
         search = Search(**{field: getattr(self, field) for field in Search._fields})
-        return layouts.choose(self.parts, search, gallery)
+        layout = learned | layouts.choose(self.parts, search, gallery)
+        if self.learn_weights:
+            layout["weights"] = weighting.learn(self.parts, layout, gallery, self.jitter.mirror)
+        return layout
 
-    def comparisons(self, layout: Arrays, gallery: Gallery) -> list[Comparison]:
-        """Returns each batch's landmarks and terms."""
+    def _comparisons(self, layout: Arrays, gallery: Gallery) -> list[Comparison]:
+        faces = lens.viewed(gallery, self.parts, layout).faces
         return [
-            Comparison(
-                self.parts, layout, number, batch, gallery.faces, self.jitter, self.landmarks
-            )
+            Comparison(self.parts, layout, number, Rows(batch, self.jitter), faces, self.landmarks)
             for number, batch in enumerate(batches.split(gallery.labels, layout["batches"]))
         ]
 
@@ -105,13 +111,13 @@ class FaceKernel:
         states = []
         outside = [fold[gallery.labels] for fold in folds]
         strangers = [np.empty((rows.sum(), gallery.classes), np.float32) for rows in outside]
-        for comparison in self.comparisons(layout, gallery):
-            batch, training = comparison.batch, comparison.training()
+        for comparison in self._comparisons(layout, gallery):
+            batch, training = comparison.rows.batch, comparison.training()
             states.append(discriminants.fit(self.discriminant, training, batch.classes))
             kernel = comparison.gallery_kernel(training) if folds else None
             for fold, rows, result in zip(folds, outside, strangers, strict=True):
                 labels = np.where(fold[batch.people][training.labels], -1, training.labels)
-                without = Training(training.kernel, labels, training.cells)
+                without = training._replace(labels=labels)
                 state = discriminants.fit(self.discriminant, without, batch.classes)
                 scores = np.asarray(discriminants.scores(self.discriminant, state, kernel))
                 result[:, batch.people] = scores[rows, : len(batch.people)]
@@ -119,14 +125,15 @@ class FaceKernel:
 
     def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
         """Every batch scores its own people, so the smallest distance over all batches wins."""
-        comparisons = self.comparisons(layout, gallery)
+        comparisons = self._comparisons(layout, gallery)
         states = [jax.device_put(_of_batch(state, c.number)) for c in comparisons]
 
         def score(probes: Faces) -> np.ndarray:
             result = np.empty((len(probes), gallery.classes), np.float32)
+            probes = lens.view(probes, self.parts, layout)
             for comparison, own in zip(comparisons, states, strict=True):
                 scores = discriminants.scores(self.discriminant, own, comparison.kernel(probes))
-                people = comparison.batch.people
+                people = comparison.rows.batch.people
                 result[:, people] = np.asarray(scores)[:, : len(people)]
             return result
 
@@ -144,18 +151,19 @@ class FaceKernel:
 
         The lead is the class's score less the mean score of the other classes.
         """
-        comparison = self.comparisons(layout, gallery)[layout["batches"][label]]
+        comparison = self._comparisons(layout, gallery)[layout["batches"][label]]
         score = functools.partial(
             discriminants.scores, self.discriminant, _of_batch(state, comparison.number)
         )
-        own, usual = comparison.term_kernels(probe)
+        own, usual = comparison.term_kernels(lens.view(probe, self.parts, layout))
         kernels = own.sum(0) + np.concatenate([np.zeros_like(own[:1]), usual - own])
-        scores = np.asarray(score(kernels))[:, : len(comparison.batch.people)]
-        match = comparison.batch.people == label
+        scores = np.asarray(score(kernels))[:, : len(comparison.rows.batch.people)]
+        match = comparison.rows.batch.people == label
         leads = scores[:, match].mean(1) - scores[:, ~match].mean(1)
         falls = leads[0] - leads[1:]
         shares = falls / max(np.abs(falls).sum(), np.finfo(np.float32).tiny)
-        return self.windows(layout, comparison.number)._replace(shares=shares)
+        names, boxes, _ = self.windows(layout, comparison.number)
+        return Evidence(names, lens.restore_boxes(boxes, probe, layout), shares)
 
 
 def _of_batch(state: Arrays, number: int) -> Arrays:

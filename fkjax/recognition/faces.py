@@ -32,18 +32,24 @@ class Faces:
     def __len__(self) -> int:
         return len(self.images)
 
+    def like(self, images: np.ndarray, arrays: Mapping[str, np.ndarray]) -> "Faces":
+        """Returns other faces, whose maps are computed as these faces' are."""
+        return Faces(images, arrays)
+
     def take(self, rows: np.ndarray | slice) -> "Faces":
         """Returns some of the faces."""
-        return Faces(self.images[rows], {name: a[rows] for name, a in self.arrays.items()})
+        return self.like(self.images[rows], {name: a[rows] for name, a in self.arrays.items()})
 
     def map(self, kind: Callable[["Faces"], jax.Array], *, mirror: bool = False) -> jax.Array:
         """Returns a map [images, height, width, channels], computed only once."""
         if (kind, mirror) not in self._maps:
-            across = slice(None, None, -1 if mirror else 1)
-            arrays = {name: array[:, :, across] for name, array in self.arrays.items()}
-            source = Faces(self.images[:, :, across], arrays)
-            self._maps[kind, mirror] = kind(source)
+            self._maps[kind, mirror] = self._compute(kind, mirror)
         return self._maps[kind, mirror]
+
+    def _compute(self, kind: Callable[["Faces"], jax.Array], mirror: bool) -> jax.Array:
+        across = slice(None, None, -1 if mirror else 1)
+        arrays = {name: array[:, :, across] for name, array in self.arrays.items()}
+        return kind(Faces(self.images[:, :, across], arrays))
 
     @functools.cached_property
     def roughness(self) -> np.ndarray:
@@ -87,6 +93,12 @@ class Gallery:
     def take(self, rows: np.ndarray) -> "Gallery":
         """Returns some of the images, with the people who remain numbered anew in order."""
         return Gallery(self.faces.take(rows), np.unique(self.labels[rows], return_inverse=True)[1])
+
+
+@jax.jit
+def eight_bits(images: jax.Array) -> jax.Array:
+    """Rounds grey levels in 0..255 to uint8."""
+    return jax.numpy.rint(images).astype(np.uint8)
 
 
 def _real(values: ArrayLike, name: str) -> np.ndarray:

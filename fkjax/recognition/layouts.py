@@ -21,6 +21,7 @@ from fkjax.selection.windows import select_windows
 
 T = TypeVar("T")
 MAX_SUMMARY_BYTES = 2**32
+TERMS = *Terms._fields, "boxes"  # A layout's arrays that have a row for each batch.
 
 
 class Search(NamedTuple):

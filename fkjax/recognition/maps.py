@@ -15,7 +15,7 @@ from jax.typing import ArrayLike
 
 from fkjax.images import descriptors, normalise, pyramid, wavelets
 from fkjax.images.phase_congruency import phase_congruency
-from fkjax.parallel import map_chunks, on_cpu
+from fkjax.parallel import map_images
 from fkjax.recognition.faces import Faces, as_map, prepare
 from fkjax.savable import savable
 
@@ -35,7 +35,7 @@ def _of_bands(function: Callable[[jax.Array], jax.Array], faces: Faces) -> jax.A
     """Applies `function`, [N, H, W] -> [N, h, w, channels], to every band."""
     count, height, width, bands = faces.images.shape
     planes = np.moveaxis(faces.images, 3, 1).reshape(-1, height, width)
-    maps = map_chunks(function, planes, 16 if on_cpu() else 256)
+    maps = map_images(function, planes)
     maps = np.moveaxis(maps.reshape(count, bands, *maps.shape[1:]), 1, 3)
     return jax.device_put(maps.reshape(*maps.shape[:3], bands * maps.shape[4]))
 
@@ -55,7 +55,7 @@ class Intensity:
 
     @property
     def name(self) -> str:
-        return f"level {self.level}"
+        return f"intensity level {self.level}"
 
     @functools.partial(jax.jit, static_argnums=0)
     def _compute(self, images: jax.Array) -> jax.Array:
@@ -72,7 +72,7 @@ class Intensity:
 @savable
 @dataclasses.dataclass(frozen=True)
 class Gradients:
-    """Gradient orientations in cells of four pixels."""
+    """Gradient orientations in cells of six pixels."""
 
     name = "gradients"
 
@@ -82,8 +82,30 @@ class Gradients:
 
 @savable
 @dataclasses.dataclass(frozen=True)
+class Ridges:
+    """Second derivatives in cells of six pixels."""
+
+    name = "ridges"
+
+    def __call__(self, faces: Faces) -> jax.Array:
+        return _of_bands(descriptors.ridges, faces)
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
+class SignCodes:
+    """Histograms of the derivatives' signs in cells of six pixels."""
+
+    name = "sign codes"
+
+    def __call__(self, faces: Faces) -> jax.Array:
+        return _of_bands(descriptors.sign_codes, faces)
+
+
+@savable
+@dataclasses.dataclass(frozen=True)
 class Gabor:
-    """Log-Gabor magnitudes in cells of four pixels."""
+    """Log-Gabor magnitudes in cells of six pixels."""
 
     name = "Gabor magnitudes"
 
@@ -133,14 +155,18 @@ class Function:
 @savable
 @dataclasses.dataclass(frozen=True)
 class Given:
-    """The array passed under this name in `arrays=`, or "embeddings"."""
+    """The array passed under this name in `arrays=`, or "embeddings", which get unit length."""
 
     name: str
 
     def __call__(self, faces: Faces) -> jax.Array:
         if self.name not in faces.arrays:
             raise ValueError(f"the recipe needs arrays={{{self.name!r}: ...}}, which is missing")
-        return jax.device_put(faces.arrays[self.name])
+        values = faces.arrays[self.name]
+        if self.name == "embeddings":
+            lengths = np.sqrt(np.square(values, dtype=float).sum((1, 2, 3), keepdims=True))
+            values = (values / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        return jax.device_put(values)
 
 
 def _bands(faces: Faces, needed: int) -> np.ndarray:
@@ -180,5 +206,5 @@ class Fused:
 
     def __call__(self, faces: Faces) -> jax.Array:
         images = _bands(faces, 2)
-        fused = map_chunks(lambda chunk: wavelets.fuse(chunk[..., 0], chunk[..., 1]), images, 16)
+        fused = map_images(wavelets.fuse, images[..., 0], images[..., 1])
         return self.map(Faces(prepare(fused, images.shape[1:3], {}).images, faces.arrays))

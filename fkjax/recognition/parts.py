@@ -1,7 +1,7 @@
 """The parts of a face kernel, and the slots that their terms take in a layout.
 
 A layout holds "batches" [classes], and "corners" [batches, slots, 2], "gammas" and "weights"
-[batches, slots]. Each batch's weights sum to one.
+[batches, slots], and "boxes" [batches, slots, 4] for pictures. Each batch's weights sum to one.
 """
 
 import dataclasses
@@ -33,6 +33,7 @@ class Part:
         depth: search on up to this many windows. Backtracking may improve the smaller subsets,
             and the largest sets the next part's pool.
         kernel: "gaussian" or "linear".
+        channels: if not zero, the map's channels are whitened and cut to so many.
     """
 
     map: Map
@@ -44,6 +45,7 @@ class Part:
     corners: tuple[Size, ...] = ()
     depth: int = 0
     kernel: str = "gaussian"
+    channels: int = 0
 
     def __post_init__(self) -> None:
         if self.window is not None:
@@ -51,8 +53,13 @@ class Part:
                 raise ValueError(f"window must be (rows, columns), got {self.window}")
             object.__setattr__(self, "window", tuple(map(int, self.window)))
         object.__setattr__(self, "corners", tuple((int(t), int(u)) for t, u in self.corners))
-        if not all(0 <= n < np.inf for n in (self.features, self.depth, self.whole, self.weight)):
-            raise ValueError(f"features, depth and weights must be finite, not negative: {self}")
+        if not all(
+            0 <= n < np.inf
+            for n in (self.features, self.depth, self.channels, self.whole, self.weight)
+        ):
+            raise ValueError(
+                f"features, depth, channels and weights must be finite, not negative: {self}"
+            )
         counts = self.features, self.depth, self.stride
         if not all(isinstance(n, int | np.integer) for n in counts) or self.stride < 1:
             raise ValueError(
@@ -78,6 +85,15 @@ class Group(NamedTuple):
     part: Part
     window: Size | None
     slots: slice
+
+    @property
+    def weight(self) -> float:
+        """The recipe's own weight for all of these slots."""
+        return (
+            self.part.weight * (self.slots.stop - self.slots.start)
+            if self.window
+            else self.part.whole
+        )
 
     def terms(self, layout: Arrays, batch: int) -> Terms:
         """Returns these slots of one batch."""

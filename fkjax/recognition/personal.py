@@ -116,7 +116,7 @@ class PersonalKernel:
     stride: int = 1
     criterion: Criterion = dataclasses.field(default_factory=KernelCriterion)
     sample: int = 81
-    bandwidth: float = 2.0
+    bandwidth: float = 8.0
     ridge: float = 1e-4
     size: tuple[int, int] = (88, 72)
 

@@ -116,7 +116,9 @@ def _scores(
     def of_recipe(mix: tuple[jax.Array, jax.Array]) -> jax.Array:
         terms = (stack[index] * scale for index, scale in zip(*mix, strict=True))
         kernel = functools.reduce(jnp.add, terms)
-        state = discriminants.fit(discriminant, Training(kernel[:size], labels, cells), classes)
+        state = discriminants.fit(
+            discriminant, Training(kernel[:size], labels, cells, size), classes
+        )
         return discriminants.scores(discriminant, state, kernel[size:])
 
     return jax.lax.map(of_recipe, mixes)
@@ -128,7 +130,7 @@ def _together(
     """Returns [recipes, probes, classes], for recipes of one discriminant and the same batches."""
     plan = _plan(recipes, layouts)
     maps = {f.kind: (gallery.faces.map(f.kind), probes.map(f.kind)) for f in plan.families}
-    cells = np.asarray(next(iter(maps.values()))[0])
+    cells = np.asarray(gallery.faces.map(recipes[0].parts[0].map))
     result = np.empty((len(recipes), len(probes), gallery.classes), np.float32)
 
     def run(work: tuple[int, Batch]) -> None:

@@ -1,0 +1,94 @@
+"""Registration without landmarks: a few learned steps towards a set's own mean image.
+
+A step is an affine map [features + 1, 4] from an image's gradient map to a change of its pose, as
+`jitter.move` takes it. It is a Gauss-Newton step in a metric that discounts the ways in which the
+set's images differ anyway, so that it answers to pose and not to identity or light.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import cho_factor, cho_solve
+from jax.typing import ArrayLike
+
+from fkjax.images.descriptors import gradient_orientations
+from fkjax.images.jitter import move
+from fkjax.numerics import as_float, divide, matmul
+
+_REACH = 1 / 6  # The largest correction, as a share of the width.
+
+
+def _flat(maps: jax.Array) -> jax.Array:
+    """The border is mostly background, and counts less."""
+    down, across = (1 - ((2 * np.arange(n) + 1) / n - 1) ** 2 for n in maps.shape[1:3])
+    taper = np.outer(down, across).astype(maps.dtype)[None, :, :, None] ** 0.25
+    return (maps * taper).reshape(len(maps), -1)
+
+
+def _solve(gram: jax.Array, right: jax.Array) -> jax.Array:
+    """Returns (gram + I)^-1 right."""
+    return cho_solve(cho_factor(gram + jnp.eye(len(gram), dtype=gram.dtype)), right)
+
+
+@jax.jit
+def pose_maps(images: ArrayLike) -> jax.Array:
+    """Returns the gradient maps of `images` [images, height, width, bands] that steps read."""
+    return gradient_orientations(as_float(images).mean(3))
+
+
+@jax.jit
+def learn_step(maps: ArrayLike, nuisances: ArrayLike, size: ArrayLike) -> jax.Array:
+    """Returns a step towards the mean of `maps`, the `pose_maps` of images of `size`.
+
+    `nuisances` are changes of such maps that should move nothing. The mean map is not moved, so
+    the set does not drift. Costs O(images^2 features + images^3).
+    """
+    maps, nuisances = as_float(maps), _flat(as_float(nuisances))
+    mean = maps.mean(0, keepdims=True)
+    four, nudges = jnp.repeat(mean, 4, 0), 2 * jnp.eye(4, dtype=maps.dtype)
+    slopes = _flat(move(four, nudges, size=size) - move(four, -nudges, size=size)) / 4
+    spread = _flat(maps - mean)
+    noise = jnp.concatenate(
+        [spread / (60 * len(maps)) ** 0.5, nuisances * (0.1 / len(nuisances)) ** 0.5]
+    )
+    # The floor keeps the system factorisable when the images are all but identical.
+    noise = noise / jnp.sqrt(jnp.mean(spread**2) + 1e-4)
+    white = slopes - matmul(_solve(matmul(noise, noise.T), matmul(noise, slopes.T)).T, noise)
+    hessian = matmul(white, slopes.T)
+    damping = 0.05 * jnp.diagonal(hessian)[:2].mean() + 1e-6
+    matrix = _solve(hessian / damping, white / damping).T
+    return jnp.concatenate([-matrix, matmul(_flat(mean), matrix)])
+
+
+@jax.jit
+def register(
+    images: ArrayLike, steps: ArrayLike, poses: ArrayLike | None = None
+) -> tuple[jax.Array, jax.Array]:
+    """Returns `images` [images, height, width, bands] after `steps`, and their poses [images, 4].
+
+    `poses` goes on from an earlier result. Each step resamples the original pixels.
+    """
+    images = as_float(images)
+    reach = _REACH * images.shape[2]
+
+    def advance(poses: jax.Array, step: jax.Array) -> tuple[jax.Array, None]:
+        change = matmul(_flat(pose_maps(move(images, poses))), step[:-1]) + step[-1:]
+        return jnp.clip(poses + change, -reach, reach), None
+
+    start = jnp.zeros((len(images), 4), images.dtype) if poses is None else as_float(poses)
+    poses, _ = jax.lax.scan(advance, start, as_float(steps))
+    return move(images, poses), poses
+
+
+@jax.jit
+def separation(maps: ArrayLike, labels: ArrayLike) -> jax.Array:
+    """Returns how far the partial correlations of one person's maps stand out, in deviations."""
+    vectors, labels = _flat(as_float(maps)), jnp.asarray(labels)
+    vectors = vectors - vectors.mean(0, keepdims=True)
+    vectors = divide(vectors, jnp.linalg.norm(vectors, axis=1, keepdims=True))
+    identity = jnp.eye(len(vectors), dtype=vectors.dtype)
+    precision = _solve(matmul(vectors, vectors.T), identity)
+    scales = jnp.diagonal(precision) ** -0.5
+    partial = -precision * scales[:, None] * scales[None, :] * (1 - identity)
+    same = (labels[:, None] == labels[None, :]) * (1 - identity)
+    return divide(jnp.sum(same * (partial - partial.mean())), same.sum() * partial.std())

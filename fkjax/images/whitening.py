@@ -1,0 +1,37 @@
+"""Fewer and less correlated channels for a map [images, height, width, channels]."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from fkjax.numerics import as_float, divide, matmul
+
+_POWER = 0.3  # Of the variances. A half would whiten fully, and raise the noise with the rest.
+_FLOOR = 0.1  # Of a typical cell's length.
+
+
+@functools.partial(jax.jit, static_argnames="channels")
+def learn_whitening(maps: ArrayLike, *, channels: int) -> tuple[jax.Array, jax.Array]:
+    """Returns the mean map, and a basis [its channels, `channels` at most] shared by all cells.
+
+    The basis holds the principal axes, partly whitened and scaled so that a typical cell has unit
+    length. It needs no labels.
+    """
+    maps = as_float(maps)
+    mean = maps[0] + (maps - maps[:1]).mean(0)  # Exact where all the maps agree.
+    cells = (maps - mean[None]).reshape(-1, maps.shape[3])
+    values, vectors = jnp.linalg.eigh(matmul(cells.T, cells))
+    basis = (vectors * (divide(values, values[-1])[None, :] + 0.01) ** -_POWER)[:, -channels:]
+    return mean, divide(basis, jnp.linalg.norm(matmul(cells, basis), axis=1).mean())
+
+
+@jax.jit
+def whiten(maps: ArrayLike, mean: ArrayLike, basis: ArrayLike) -> jax.Array:
+    """Projects each cell's difference from the mean, and bounds its length.
+
+    The bound keeps a covered or shadowed cell from outweighing its neighbours.
+    """
+    cells = matmul(as_float(maps) - as_float(mean)[None], as_float(basis))
+    return cells / (jnp.linalg.norm(cells, axis=3, keepdims=True) + _FLOOR)

@@ -1,0 +1,37 @@
+"""Learns how much each part of a face kernel counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fkjax.recognition import batches
+from fkjax.recognition.comparison import kernel_of
+from fkjax.recognition.faces import Gallery
+from fkjax.recognition.parts import Part, groups
+from fkjax.recognition.recipe import Arrays
+from fkjax.selection.weights import held_out_weights
+
+_SAMPLE = 384
+
+
+def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool) -> np.ndarray:
+    """Returns the layout's weights [batches, slots], with each group's scaled by a learned factor.
+
+    An image and its mirror image enter as one averaged row, so they are held out together.
+    """
+    own, weights = groups(parts), layout["weights"].copy()
+    if len(own) == 1:
+        return weights
+    for number, batch in enumerate(batches.split(gallery.labels, layout["batches"], _SAMPLE)):
+        kernels = []
+        for group in own:
+            sides = [
+                np.asarray(gallery.faces.map(group.part.map, mirror=side))[batch.images]
+                for side in sorted({False, mirror})
+            ]
+            kernel = np.mean([kernel_of([group], [x], sides[:1], layout, number) for x in sides], 0)
+            kernels.append((kernel + kernel.T) / 2)
+        factors = held_out_weights(np.stack(kernels), batch.labels, classes=batch.classes)
+        for group, factor in zip(own, np.asarray(factors), strict=True):
+            weights[number, group.slots] *= factor
+    return weights / weights.sum(1, keepdims=True)
