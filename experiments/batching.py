@@ -17,6 +17,7 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from experiments.support.window_grid import CRITERIA, Setting
 from fkjax import plots, recipes
+from fkjax.parallel import one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Gallery
@@ -44,6 +45,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("window", "12x16", window_grid.SIZES, text, values)
     flags.DEFINE_integer("features", 8, "Windows in each face kernel.", 1, None, values)
     window_grid.define_candidates(values, 120, "a search")
+    window_grid.define_bandwidth(values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
@@ -61,9 +63,8 @@ def _systems(values: flags.FlagValues, people: int) -> Iterator[tuple[tuple, Rec
     """Yields each system's `_KEYS`, its recipe, and how it gets its windows."""
     setting, features = Setting(values.level, values.window), values.features
     for name in values.criteria:
-        batched = functools.partial(
-            setting.recipe, features, features, values.candidates, criterion=CRITERIA[name]
-        )
+        fields = {"criterion": CRITERIA[name], "bandwidth": values.bandwidth}
+        batched = functools.partial(setting.recipe, features, features, values.candidates, **fields)
         single = batched(batch_size=None)
         yield (name, "no batches", None, 1), single, single.select
         for strategy in ("arbitrary", "clustered"):
@@ -77,8 +78,8 @@ def _systems(values: flags.FlagValues, people: int) -> Iterator[tuple[tuple, Rec
                 window=setting.window,
                 features=features,
                 stride=setting.stride(values.candidates),
-                criterion=CRITERIA[name],
                 sample=sample,
+                **fields,
             )
             yield (name, "personal", sample, people), own, own.select
             shared = functools.partial(_shared_windows, single)
@@ -105,8 +106,10 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields each system's error and times. The first repeat runs once more, to compile."""
     for key, recipe, select in _systems(values, len(trial.classes)):
         run = functools.partial(_timed, recipe, select, trial, values.level)
-        cold = {"cold_seconds": run()["seconds"]} if trial.repeat == 0 else {}
-        yield dict(zip(_KEYS, key, strict=True)) | run() | cold
+        with one_blas_thread():
+            cold = {"cold_seconds": run()["seconds"]} if trial.repeat == 0 else {}
+            warm = run()
+        yield dict(zip(_KEYS, key, strict=True)) | warm | cold
 
 
 def _name(row: Row) -> str:

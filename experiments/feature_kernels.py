@@ -1,6 +1,7 @@
 """Seven hand-placed windows with a GDA each, alone and voting (Tables 3.1 and 3.2), and maps of
 the projection and kernel criteria over the face (Figures 3.5, 4.1, 4.2, 5.1 and A.1)."""
 
+import functools
 import sys
 from collections.abc import Iterator
 
@@ -41,6 +42,7 @@ def define(values: flags.FlagValues) -> None:
     window_grid.define_grid(values, "1-3", "3x4,4x5,6x8,8x10,12x16")
     window_grid.define_candidates(values, 350, "a map of the projection or alignment criterion")
     window_grid.define_sample(values)
+    window_grid.define_bandwidth(values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
@@ -59,18 +61,19 @@ def _corners(values: flags.FlagValues) -> dict[str, Size]:
     }
 
 
-def _systems(corners: dict[str, Size]) -> dict[str, Recipe]:
+def _systems(corners: dict[str, Size], bandwidth: float) -> dict[str, Recipe]:
     voters = {name: [corner] for name, corner in corners.items()} | {
         "vote of all": list(corners.values()),
         "vote of the eyes": [corners[name] for name in corners if _feature(name) == "eye"],
     }
-    systems = {name: recipes.feature_kernels(own, _WINDOW) for name, own in voters.items()}
-    return {**systems, "whole face": recipes.feature_kernels([(0, 0)], _IMAGE)}
+    vote = functools.partial(recipes.feature_kernels, bandwidth=bandwidth)
+    systems = {name: vote(own, _WINDOW) for name, own in voters.items()}
+    return {**systems, "whole face": vote([(0, 0)], _IMAGE)}
 
 
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields the error of each window and vote, then the peak of each map."""
-    systems = _systems(_corners(values))
+    systems = _systems(_corners(values), values.bandwidth)
     for name, (_, scores) in zip(systems, trial.sweep(list(systems.values())), strict=True):
         yield {"feature": name, "error_percent": trial.error_percent(scores)}
     trial.kept["face"] = window_grid.mean_face(trial.gallery(DEFAULT_SIZE).faces.images)

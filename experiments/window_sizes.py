@@ -7,7 +7,6 @@ a grid of windows. --flagfile=window_sizes_full.cfg tries them all."""
 import functools
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
@@ -24,7 +23,7 @@ from experiments.support.window_grid import Setting
 from fkjax import plots, recipes
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.face_kernel import window_kernel
-from fkjax.parallel import map_threads
+from fkjax.parallel import map_threads, one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Gallery
@@ -47,6 +46,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("criterion", "projection", criteria, "What a search maximises.", values)
     window_grid.define_candidates(values, 80, "a search")
     window_grid.define_sample(values)
+    window_grid.define_bandwidth(values)
     text = "People in a batch, which has its own windows and subspace. Default: no batches."
     flags.DEFINE_integer("batch_size", None, text, 2, None, values)
     values.set_default("repeats", 1)
@@ -89,7 +89,7 @@ def merit(recipe: FaceKernel, layout: Arrays, gallery: Gallery) -> float:
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields the error of each search's subsets, of the whole faces, and the resolution bias."""
     gallery, probes = trial.gallery(DEFAULT_SIZE), trial.probes(DEFAULT_SIZE)
-    fields: dict[str, Any] = {"batch_size": values.batch_size, "sample": values.sample}
+    fields = {name: getattr(values, name) for name in ("batch_size", "sample", "bandwidth")}
     shown = _shown(values)
 
     def single(setting: Setting, count: int = shown, name: str = _MODSFFS) -> FaceKernel:
@@ -101,7 +101,8 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     for level in window_grid.LEVELS:
         gallery.faces.map(Intensity(level))  # Now, so that no two threads compute it.
     # One search keeps one core busy. The gallery remembers them all for the sweep.
-    map_threads(lambda recipe: recipe.select(gallery), searched[:: len(values.features)])
+    with one_blas_thread():
+        map_threads(lambda recipe: recipe.select(gallery), searched[:: len(values.features)])
 
     swept = sweep(searched, gallery, probes)
     for (name, setting, count), recipe, (layout, scores) in zip(keys, searched, swept, strict=True):

@@ -1,7 +1,5 @@
 """Maps of the criteria over the face, for each level and window size, and their peaks."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from absl import flags
 from matplotlib.figure import Figure
@@ -16,7 +14,7 @@ from fkjax.io import limits
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.face_kernel import mean_distances
 from fkjax.kernels.regions import sliding_regions
-from fkjax.parallel import map_threads
+from fkjax.parallel import map_threads, one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.maps import Intensity
 
@@ -32,8 +30,8 @@ def _centres(setting: Setting, stride: int) -> np.ndarray:
     return (sliding_regions(image, setting.window, stride) + np.divide(setting.window, 2)) / image
 
 
-def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
-    """Keeps each map of the training images, and yields its peak and where that lies."""
+def measure(trial: Trial, values: flags.FlagValues) -> list[Row]:
+    """Keeps each map of the training images, and returns its peak and where that lies."""
     gallery = trial.gallery(DEFAULT_SIZE)
     (batch,) = batches.split(gallery.labels, np.zeros(gallery.classes, int), values.sample)
     faces = gallery.faces.take(batch.images)
@@ -46,8 +44,8 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
         if criterion != "kernel":
             needed = 4 * len(centres) * len(maps) ** 2
             limits.check_memory(needed, "Lower --sample or --candidates.")
-        # The recipes' bandwidth: sigma^2 is the mean squared distance over all windows.
-        sigma = np.sqrt(np.mean(np.asarray(mean_distances(maps, window=setting.window))))
+        distance = np.asarray(mean_distances(maps, window=setting.window)).mean()
+        sigma = np.sqrt(values.bandwidth * distance / 2)
         if not sigma:
             raise ValueError("The training images are all alike, so no criterion can be mapped.")
         rule = window_grid.CRITERIA[criterion]
@@ -62,7 +60,8 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
         return {"criterion": criterion, **setting.columns, "stride": stride, **peak}
 
     jobs = [(criterion, s) for criterion in values.criteria for s in window_grid.grid(values)]
-    yield from map_threads(compute, jobs)
+    with one_blas_thread():
+        return map_threads(compute, jobs)
 
 
 def _maps(results: Results, criterion: str, values: flags.FlagValues) -> Figure:

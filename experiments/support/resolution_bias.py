@@ -13,6 +13,7 @@ from fkjax import plots
 from fkjax.kernels.face_kernel import resolution_correction
 from fkjax.kernels.functions import squared_distances
 from fkjax.kernels.regions import extract
+from fkjax.parallel import one_blas_thread
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Faces, Gallery
 from fkjax.recognition.maps import Intensity
@@ -42,7 +43,8 @@ def measure(
 
     parts = tuple(single(setting).parts[0] for setting in _SETTINGS)
     recipe = dataclasses.replace(single(_SETTINGS[0]), name="MRFK-123", parts=parts)
-    layout = recipe.select(gallery)
+    with one_blas_thread():
+        layout = recipe.select(gallery)
     own = layout["gammas"]
     for name, gammas in {
         "with eq. 4.5": own,

@@ -111,6 +111,13 @@ def define_candidates(values: flags.FlagValues, default: int, user: str) -> None
     flags.DEFINE_integer("candidates", default, words, 0, None, values)
 
 
+def define_bandwidth(values: flags.FlagValues) -> None:
+    """Defines --bandwidth."""
+    words = "2 sigma^2, in units of the mean squared distance between training images."
+    flags.DEFINE_float("bandwidth", recipes.mrfk().bandwidth, words, flag_values=values)
+    flags.register_validator("bandwidth", lambda b: 0 < b < math.inf, "must be positive", values)
+
+
 def define_sample(values: flags.FlagValues) -> None:
     """Defines --sample."""
     words = "The most training images that a criterion looks at."

@@ -169,13 +169,6 @@ class PersonalKernel:
             problems.run(PersonalKernel._score, people, own, probes.map(self.map)).T
         )
 
-    def windows(self, layout: Arrays, gallery: Gallery, label: int) -> Evidence:
-        """Returns one person's windows, with equal shares."""
-        corners, shape = layout["corners"][label], gallery.faces.map(self.map).shape[1:3]
-        boxes = np.hstack([corners, np.broadcast_to(self.window, corners.shape)]) / (shape * 2)
-        shares = np.full(self.features, 1 / self.features)
-        return Evidence((self.map.name,) * self.features, boxes, shares)
-
     def explain(
         self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
     ) -> Evidence:
@@ -183,12 +176,12 @@ class PersonalKernel:
         problems = _Problems(self, gallery)
         sample = problems.maps[problems.rows[label]]
         faces = np.concatenate([probe.map(self.map), sample[problems.labels[label] == 0]])
-        kernels = np.stack(
-            [self._kernel(faces, sample, c[None], problems.gamma) for c in layout["corners"][label]]
-        )
+        corners = layout["corners"][label]
+        kernels = np.stack([self._kernel(faces, sample, c[None], problems.gamma) for c in corners])
         gains = (kernels[:, 0] - kernels[:, 1:].mean(1)) @ state["coefficients"][label, :, 0]
         shares = np.asarray(divide(gains, np.abs(gains).sum()))
-        return self.windows(layout, gallery, label)._replace(shares=shares)
+        boxes = np.hstack([corners, np.broadcast_to(self.window, corners.shape)])
+        return Evidence((self.map.name,) * len(corners), boxes / (sample.shape[1:3] * 2), shares)
 
     def _kernel(self, x: Any, y: Any, corners: Any, gamma: jax.Array) -> jax.Array:
         ones = jnp.ones(len(corners))

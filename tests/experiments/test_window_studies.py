@@ -50,7 +50,7 @@ def test_feature_kernels():
     maps = np.asarray(gallery.faces.map(Intensity(1)), float)
     squares = (maps[:, None] - maps[None]) ** 2
     distances = np.lib.stride_tricks.sliding_window_view(squares, (12, 16), (2, 3)).sum((4, 5, 6))
-    kernels = np.exp(-distances / (2 * distances[~np.eye(len(maps), dtype=bool)].mean()))
+    kernels = np.exp(-distances / (8 * distances[~np.eye(len(maps), dtype=bool)].mean()))
     people = [gallery.labels == person for person in range(6)]
     ratios = [kernels[p][:, p].mean((0, 1)) / kernels[p][:, ~p].mean((0, 1)) for p in people]
     expected = np.mean(ratios, 0)
@@ -111,6 +111,7 @@ def test_batching():
         (feature_kernels, "--sizes=50x50", "choose from"),
         (window_sizes, "--candidates=10", "raise --candidates"),
         (window_sizes, "--batch_size=1", "batch_size"),
+        (batching, "--bandwidth=nan", "must be positive"),
         (batching, "--features=200", "only 105"),
         *((study, "--embeddings=vectors.npz", "no use") for study in STUDIES),
     ],

@@ -6,7 +6,9 @@ from fkjax.kernels.regions import sliding_regions
 from fkjax.recognition import personal
 from tests.lowering import assert_portable
 
-RECIPE = fkjax.recipes.personal(size=(24, 20), window=(6, 6), features=2, stride=2, sample=12)
+RECIPE = fkjax.recipes.personal(
+    size=(24, 20), window=(6, 6), features=2, stride=2, sample=12, bandwidth=2.0
+)
 PEOPLE = 9  # Not a whole number of chunks.
 
 
