@@ -20,7 +20,7 @@ from fkjax.recognition.copies import Jitter
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discriminant, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Band, Gabor, Given, Intensity, Ridges, SignCodes
-from fkjax.recognition.parts import Part, groups
+from fkjax.recognition.parts import Part
 from fkjax.recognition.personal import PersonalKernel
 from fkjax.recognition.recipe import Recipe
 from fkjax.selection.criteria import CentredAlignment
@@ -50,15 +50,15 @@ def default(**fields: Any) -> FaceKernel:
     maps = SignCodes(), Ridges(), Gabor()
     recipe = FaceKernel(
         "default",
-        tuple(Part(kind, (3, 3), features=12, channels=16) for kind in maps),
+        tuple(Part(kind, (4, 4), features=12, channels=24) for kind in maps),
         criterion=CentredAlignment(),
         discriminant=KDA(),
         registration=3,
-        jitter=Jitter(mirror=True, copies=6, shift=1.5, spoil=True),
+        jitter=Jitter(mirror=True, copies=4, shift=3.0, spoil=True),
         bandwidth=_BANDWIDTH,
         sample=256,
         learn_weights=True,
-        landmarks=4096,
+        landmarks=6144,
     )
     return dataclasses.replace(recipe, **fields)
 
@@ -192,9 +192,9 @@ def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
     if not isinstance(recipe, FaceKernel):
         raise ValueError(f"the recipe {recipe.name!r} cannot use {names[0]}; the default can")
     known = {part.map for part in recipe.parts}
-    # Each starts with the weight of an average part.
-    weight = sum(g.weight for g in groups(recipe.parts)) / len(groups(recipe.parts))
-    added = tuple(Part(Given(name), whole=weight) for name in names if Given(name) not in known)
+    added = tuple(
+        Part(Given(name), whole=1.0, bandwidth=0.5) for name in names if Given(name) not in known
+    )
     if not added:
         return recipe
     return dataclasses.replace(recipe, parts=recipe.parts + added, learn_weights=True)

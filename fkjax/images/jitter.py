@@ -1,7 +1,6 @@
 """Changed copies of images [images, height, width, bands] in 0..255.
 
-Their randomness is a fixed hash of each image's seed. A saved model makes its copies again, so
-they must not change with a library's generator.
+Their randomness is a hash of each image's seed, so a copy is the same in any chunk, on any device.
 """
 
 import jax

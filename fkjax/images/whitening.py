@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 from fkjax.numerics import as_float, divide, matmul
 
-_POWER = 0.3  # Of the variances. A half would whiten fully, and raise the noise with the rest.
+_NOISE = 0.01  # Of the largest variance. Axes with less than this are not raised further.
 _FLOOR = 0.1  # Of a typical cell's length.
 
 
@@ -16,14 +16,14 @@ _FLOOR = 0.1  # Of a typical cell's length.
 def learn_whitening(maps: ArrayLike, *, channels: int) -> tuple[jax.Array, jax.Array]:
     """Returns the mean map, and a basis [its channels, `channels` at most] shared by all cells.
 
-    The basis holds the principal axes, partly whitened and scaled so that a typical cell has unit
+    The basis holds the principal axes, whitened and scaled so that a typical cell has unit
     length. It needs no labels.
     """
     maps = as_float(maps)
     mean = maps[0] + (maps - maps[:1]).mean(0)  # Exact where all the maps agree.
     cells = (maps - mean[None]).reshape(-1, maps.shape[3])
     values, vectors = jnp.linalg.eigh(matmul(cells.T, cells))
-    basis = (vectors * (divide(values, values[-1])[None, :] + 0.01) ** -_POWER)[:, -channels:]
+    basis = (vectors * (divide(values, values[-1])[None, :] + _NOISE) ** -0.5)[:, -channels:]
     return mean, divide(basis, jnp.linalg.norm(matmul(cells, basis), axis=1).mean())
 
 

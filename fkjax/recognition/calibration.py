@@ -12,7 +12,7 @@ from fkjax.recognition.faces import Gallery
 from fkjax.recognition.recipe import Arrays, Recipe, score_faces
 
 _FOLDS = 4
-_ENOUGH = 12  # With fewer people, a model says that its thresholds are cautious guesses.
+ENOUGH = 16  # The fewest people on whom a rate is measured.
 _TAIL = 0.2  # The largest share of scores that is treated as a tail.
 
 
@@ -52,13 +52,8 @@ def held_out_scores(
     return scores
 
 
-def _note(classes: int) -> str:
-    if classes >= _ENOUGH:
-        return ""
-    return (
-        f"{classes} people are too few to calibrate on, so the thresholds err towards refusing; "
-        f"with {_ENOUGH} or more, fewer known faces are turned away"
-    )
+def _above(score: float) -> float:
+    return float(np.nextafter(np.float32(score), np.float32(np.inf)))
 
 
 def _threshold(scores: np.ndarray, rate: float, people: int) -> float:
@@ -70,24 +65,36 @@ def _threshold(scores: np.ndarray, rate: float, people: int) -> float:
     share = max(2 * rate, min(_TAIL, max(10 * rate, 50 / len(scores))))
     count = int(np.clip(np.ceil(share * len(scores)), min(5, len(scores) - 1), len(scores) - 1))
     start = scores[-count - 1]
-    scale = (scores[-count:] - start).mean() * (1 + 1 / np.sqrt(people))
-    threshold = start + scale * np.log(max(count / len(scores) / rate, 1))
-    return float(np.nextafter(np.float32(threshold), np.float32(np.inf)))
+    scale = (scores[-count:] - start).mean() * (1 + 6 / people)
+    return _above(start + scale * np.log(max(count / len(scores) / rate, 1)))
 
 
-def calibrate(strangers: Sequence[np.ndarray], classes: int, rate: float) -> Thresholds:
+def calibrate(strangers: Sequence[np.ndarray], rate: float) -> Thresholds:
     """Returns thresholds, given each fold's scores [its images, classes] from `Recipe.solve`."""
     scores = np.concatenate(strangers)
     seen = np.isfinite(scores)
-    # The full model offers a stranger more people to resemble than a fold's model did.
-    identify = _threshold(scores.max(1)[seen.any(1)], rate * seen.mean(), classes)
-    verify = min(identify, _threshold(scores[seen], rate, classes))
-    return Thresholds(rate, identify, verify, _note(classes))
+    identify = _threshold(scores.max(1)[seen.any(1)], rate, scores.shape[1])
+    return Thresholds(
+        rate, identify, min(identify, _threshold(scores[seen], rate, scores.shape[1]))
+    )
 
 
-def strict(scores: np.ndarray, labels: np.ndarray, rate: float) -> Thresholds:
-    """Where nobody can be held out, accepts only scores near the training images' own `scores`."""
-    own = labels[:, None] == np.arange(scores.shape[1])[None, :]
-    near, far = scores[own].mean(), scores[~own].mean()
-    threshold = float(near - 0.1 * (near - far))
-    return Thresholds(rate, threshold, threshold, _note(scores.shape[1]))
+def cautious(
+    strangers: Sequence[np.ndarray], own: np.ndarray, labels: np.ndarray, rate: float
+) -> Thresholds:
+    """For fewer than `ENOUGH` people, whose scores as strangers are too few to measure a rate on.
+
+    A score must beat all of those, and lie near the training images' `own` scores
+    [images, classes]. How near was set on the default recipe for a rate of 1%, and is stricter for
+    fewer people and lower rates.
+    """
+    classes = own.shape[1]
+    mine = labels[:, None] == np.arange(classes)[None, :]
+    near, far = own[mine].mean(), own[~mine].mean()
+    share = 0.13 * np.sqrt(classes) * min(1, np.log(0.01) / np.log(rate))
+    least = _above(max(near - share * (near - far), *(fold.max() for fold in strangers), far))
+    note = (
+        f"{classes} people are too few to calibrate on, so the thresholds err towards refusing; "
+        f"with {ENOUGH} or more, fewer known faces are turned away"
+    )
+    return Thresholds(rate, least, least, note)

@@ -12,7 +12,7 @@ import numpy as np
 from fkjax.kernels.face_kernel import Terms, face_kernel, window_kernel
 from fkjax.kernels.regions import Size
 from fkjax.parallel import map_devices
-from fkjax.recognition.copies import ENOUGH, Rows
+from fkjax.recognition.copies import Rows
 from fkjax.recognition.discriminants import Training
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.maps import Map
@@ -64,41 +64,31 @@ class Comparison:
     faces: Faces
     most_landmarks: int | None
 
-    @property
-    def _count(self) -> int:
-        """Copies are landmarks only while the images themselves are few."""
-        count = min(len(self.rows.labels), max(self.rows.clean, ENOUGH))
-        return min(count, self.most_landmarks or count)
-
     @functools.cached_property
     def _landmarks(self) -> dict[Map, jax.Array]:
-        copies, first = self.rows.copies(self.faces, self._count), np.arange(self._count)
+        """Jittered copies are never landmarks, so a saved model need not make them again."""
+        first = np.arange(self.rows.clean)[: self.most_landmarks]
         kinds = {part.map for part in self.parts}
-        return {k: jax.device_put(self.rows.map(self.faces, copies, k, first)) for k in kinds}
+        return {k: jax.device_put(self.rows.map(self.faces, None, k, first)) for k in kinds}
 
-    def _against(self, landmarks: Callable[[Map], Any], source: Callable[[Map], Any]) -> jax.Array:
+    def _against(self, source: Callable[[Map], Any]) -> jax.Array:
         own = groups(self.parts)
-        xs, ys = ([side(group.part.map) for group in own] for side in (source, landmarks))
+        xs, ys = [source(g.part.map) for g in own], [self._landmarks[g.part.map] for g in own]
         return kernel_of(own, xs, ys, self.layout, self.number)
 
     def kernel(self, probes: Faces) -> jax.Array:
         """Returns the kernel [probes, landmarks]."""
-        return self._against(self._landmarks.__getitem__, probes.map)
+        return self._against(probes.map)
 
     def training(self) -> Training:
         """Returns the kernel of every training row."""
-        labels = self.rows.labels
-        maps = functools.partial(
-            self.rows.map, self.faces, self.rows.copies(self.faces, len(labels))
-        )
-        landmarks = functools.cache(lambda kind: jax.device_put(maps(kind, np.arange(self._count))))
+        labels, cells = self.rows.labels, self._landmarks[self.parts[0].map]
+        maps = functools.partial(self.rows.map, self.faces, self.rows.copies(self.faces))
         chunks = -(-len(labels) // _CHUNK)
-        kernel = np.empty((len(labels), self._count), np.float32)
+        kernel = np.empty((len(labels), len(cells)), np.float32)
         for rows in np.resize(np.arange(len(labels)), (chunks, -(-len(labels) // chunks))):
-            kernel[rows] = self._against(landmarks, functools.partial(maps, rows=rows))
-        return Training(
-            jax.device_put(kernel), labels, landmarks(self.parts[0].map), self.rows.clean
-        )
+            kernel[rows] = self._against(functools.partial(maps, rows=rows))
+        return Training(jax.device_put(kernel), labels, cells, self.rows.clean)
 
     def gallery_kernel(self, training: Training) -> np.ndarray:
         """Returns `kernel` of the whole gallery, read from `training` if that holds it."""

@@ -13,7 +13,7 @@ from fkjax.recognition.faces import Faces, eight_bits
 from fkjax.recognition.maps import Map
 from fkjax.savable import savable
 
-ENOUGH = 1536  # More jittered copies than this teach nothing new, however large the gallery.
+_ENOUGH = 1536  # More jittered copies than this teach nothing new, however large the gallery.
 
 
 @savable
@@ -52,14 +52,14 @@ class Rows(NamedTuple):
     @property
     def labels(self) -> np.ndarray:
         """Each row's label, or -1 for padding. A copy has its image's, so they share a fold."""
-        copies = min(self.jitter.copies * len(self.batch.images), ENOUGH)
+        copies = min(self.jitter.copies * len(self.batch.images), _ENOUGH)
         return np.resize(self.batch.labels, self.clean + copies)
 
-    def copies(self, faces: Faces, stop: int) -> Faces | None:
-        """Returns the copies among the first `stop` rows, or None if there are none."""
-        if stop <= self.clean:
+    def copies(self, faces: Faces) -> Faces | None:
+        """Returns the copies, or None if there are none."""
+        if not self.jitter.copies:
             return None
-        rounds, places = np.divmod(np.arange(stop - self.clean), len(self.batch.images))
+        rounds, places = np.divmod(np.arange(len(self.labels) - self.clean), len(self.batch.images))
         source, mirrored = (
             faces.take(self.batch.images[places]),
             self.jitter.mirror & (rounds % 2 == 1),

@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fkjax.numerics import divide, matmul
 from fkjax.savable import savable
 from fkjax.subspaces.ckfd import ckfd, fused_distances
 from fkjax.subspaces.fisher import fisher
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.ica import ica
-from fkjax.subspaces.kda import class_means, kda
+from fkjax.subspaces.kda import kda
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
 from fkjax.subspaces.subspace import Subspace, membership, project
@@ -78,33 +77,19 @@ def _nearest(state: State, kernel: jax.Array, classes: int, metric: str = "eucli
 @savable
 @dataclasses.dataclass(frozen=True)
 class KDA:
-    """Regularised KDA, and the cosine to each class mean. It alone uses rows past the landmarks.
+    """Regularised KDA. A person's mean image scores 1 and the average face 0.
 
-    Attributes:
-        ridge: that of `fkjax.subspaces.kda.kda`.
-        power: likewise.
-        softness: a probe's length is at least this share of a class mean's. It changes no ranking,
-            but a stranger, who lands near the origin, then scores low even among few people.
+    It alone uses the rows past the landmarks.
     """
 
-    ridge: float = 0.3
-    power: float = 1.0
-    softness: float = 0.5
+    ridge: float = 0.2
 
     def fit(self, training: Training, classes: int) -> State:
         kernel, labels, _, clean = training
-        options = {"ridge": self.ridge, "power": self.power, "clean": clean}
-        subspace = kda(kernel, labels, classes=classes, **options)
-        first = ((jnp.arange(len(labels)) < clean) & (labels >= 0)).astype(kernel.dtype)
-        present = membership(labels, classes).any(0)
-        means = project(subspace, class_means(kernel, jnp.asarray(labels), first, classes))
-        return {**subspace._asdict(), "means": jnp.where(present[:, None], means, 0)}
+        return kda(kernel, labels, classes=classes, ridge=self.ridge, clean=clean)._asdict()
 
     def scores(self, state: State, kernel: jax.Array, classes: int) -> jax.Array:
-        points, lengths = _project(state, kernel), jnp.sum(state["means"] ** 2, 1)
-        floor = self.softness**2 * divide(lengths.sum(), state["present"].sum())
-        squares = (jnp.sum(points**2, 1) + floor)[:, None] * lengths[None, :]
-        return divide(matmul(points, state["means"].T), jnp.sqrt(squares))
+        return _project(state, kernel)
 
 
 @savable

@@ -41,8 +41,9 @@ class FaceKernel:
         batch_size: about how many people share their windows and subspace; None for all.
         clustered: batch similar people together (section 6.1.1).
         sample: the most images of a batch that the search looks at.
-        learn_weights: fit the weights to a held-out loss (section 6.1.3).
-        landmarks: the most training rows that a probe is compared with.
+        learn_weights: fit each part's weights to a held-out loss (section 6.1.3), in place of
+            its own.
+        landmarks: the most images and mirror images that a probe is compared with.
         size: rows and columns that images are resized to.
     """
 

@@ -80,7 +80,7 @@ def _gammas(
         mean = _distances(gallery, first.map, first.window).mean()
         distances = np.full_like(distances, mean / resolution_correction(own, reference))
     # A window that is flat in training is given no sharper a kernel than a hundred times the usual.
-    distances = np.maximum(distances, distances.mean() / 100) * search.bandwidth
+    distances = np.maximum(distances, distances.mean() / 100) * (part.bandwidth or search.bandwidth)
     return np.divide(1, distances, out=np.zeros_like(distances), where=distances > 1e-30)
 
 

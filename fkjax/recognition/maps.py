@@ -155,18 +155,14 @@ class Function:
 @savable
 @dataclasses.dataclass(frozen=True)
 class Given:
-    """The array passed under this name in `arrays=`, or "embeddings", which get unit length."""
+    """The array passed under this name in `arrays=`, or "embeddings"."""
 
     name: str
 
     def __call__(self, faces: Faces) -> jax.Array:
         if self.name not in faces.arrays:
             raise ValueError(f"the recipe needs arrays={{{self.name!r}: ...}}, which is missing")
-        values = faces.arrays[self.name]
-        if self.name == "embeddings":
-            lengths = np.sqrt(np.square(values, dtype=float).sum((1, 2, 3), keepdims=True))
-            values = (values / np.where(lengths > 0, lengths, 1)).astype(np.float32)
-        return jax.device_put(values)
+        return jax.device_put(faces.arrays[self.name])
 
 
 def _bands(faces: Faces, needed: int) -> np.ndarray:

@@ -141,11 +141,11 @@ def _learn(
     model = Model(recipe, classes, gallery, layout, state, None, preprocessing)
     if false_accept_rate is None:
         return model
-    if strangers:
-        thresholds = calibration.calibrate(strangers, len(classes), false_accept_rate)
+    if len(classes) >= calibration.ENOUGH:
+        thresholds = calibration.calibrate(strangers, false_accept_rate)
     else:
         own = score_faces(model.scorer, faces)
-        thresholds = calibration.strict(own, gallery.labels, false_accept_rate)
+        thresholds = calibration.cautious(strangers, own, gallery.labels, false_accept_rate)
     return dataclasses.replace(model, thresholds=thresholds)
 
 

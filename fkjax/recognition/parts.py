@@ -5,6 +5,7 @@ A layout holds "batches" [classes], and "corners" [batches, slots, 2], "gammas" 
 """
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Part:
             and the largest sets the next part's pool.
         kernel: "gaussian" or "linear".
         channels: if not zero, the map's channels are whitened and cut to so many.
+        bandwidth: this part's own, in place of the recipe's.
     """
 
     map: Map
@@ -46,6 +48,7 @@ class Part:
     depth: int = 0
     kernel: str = "gaussian"
     channels: int = 0
+    bandwidth: float | None = None
 
     def __post_init__(self) -> None:
         if self.window is not None:
@@ -65,6 +68,8 @@ class Part:
             raise ValueError(
                 f"features, depth and stride must be whole numbers, the last from 1; got {counts}"
             )
+        if self.bandwidth is not None and not 0 < self.bandwidth < math.inf:
+            raise ValueError(f"bandwidth must be positive, got {self.bandwidth}")
         if self.window is None and (self.searched or self.corners):
             raise ValueError("a part with features or corners needs a window=(rows, columns)")
         if self.searched and (self.corners or self.kernel != "gaussian"):
@@ -85,15 +90,6 @@ class Group(NamedTuple):
     part: Part
     window: Size | None
     slots: slice
-
-    @property
-    def weight(self) -> float:
-        """The recipe's own weight for all of these slots."""
-        return (
-            self.part.weight * (self.slots.stop - self.slots.start)
-            if self.window
-            else self.part.whole
-        )
 
     def terms(self, layout: Arrays, batch: int) -> Terms:
         """Returns these slots of one batch."""

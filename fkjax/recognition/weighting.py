@@ -7,11 +7,14 @@ import numpy as np
 from fkjax.recognition import batches
 from fkjax.recognition.comparison import kernel_of
 from fkjax.recognition.faces import Gallery
+from fkjax.recognition.maps import Given
 from fkjax.recognition.parts import Part, groups
 from fkjax.recognition.recipe import Arrays
 from fkjax.selection.weights import held_out_weights
 
 _SAMPLE = 384
+# Maps of the pixels are of like worth, and are held close. A user's array may be worth anything.
+_PRIOR, _GIVEN_PRIOR = 5.0, 0.5
 
 
 def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool) -> np.ndarray:
@@ -22,6 +25,7 @@ def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool)
     own, weights = groups(parts), layout["weights"].copy()
     if len(own) == 1:
         return weights
+    prior = np.float32([_GIVEN_PRIOR if type(g.part.map) is Given else _PRIOR for g in own])
     for number, batch in enumerate(batches.split(gallery.labels, layout["batches"], _SAMPLE)):
         kernels = []
         for group in own:
@@ -31,7 +35,9 @@ def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool)
             ]
             kernel = np.mean([kernel_of([group], [x], sides[:1], layout, number) for x in sides], 0)
             kernels.append((kernel + kernel.T) / 2)
-        factors = held_out_weights(np.stack(kernels), batch.labels, classes=batch.classes)
+        factors = held_out_weights(
+            np.stack(kernels), batch.labels, classes=batch.classes, prior=prior
+        )
         for group, factor in zip(own, np.asarray(factors), strict=True):
             weights[number, group.slots] *= factor
     return weights / weights.sum(1, keepdims=True)

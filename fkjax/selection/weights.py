@@ -52,13 +52,14 @@ def held_out_weights(
     *,
     classes: int,
     ridge: ArrayLike = 0.05,
-    prior: ArrayLike = 1.0,
+    prior: ArrayLike = 5.0,
     steps: int = 25,
 ) -> jax.Array:
     """Returns weights [kernels], summing to one, that best recognise each image left out.
 
     Adam minimises the cross-entropy of kernel ridge regression's leave-one-out predictions, which
-    have a closed form, plus `prior` / 2 times the squared log weights. An image with no other of
+    have a closed form, plus `prior` (one number, or one for each kernel) / 2 times the squared log
+    weights. They start where each kernel gives the same variance. An image with no other of
     its class, or with a copy among the `kernels`' images, says nothing and is not scored. Costs an
     inverse of [images, images] for each step.
     """
@@ -73,16 +74,15 @@ def held_out_weights(
     spreads = (
         jnp.trace(kernels, axis1=1, axis2=2) / real.sum() - kernels.sum((1, 2)) / real.sum() ** 2
     )
-    spreads = jnp.maximum(spreads, 1e-3 * kernels.max((1, 2)))
+    scales = divide(1, jnp.maximum(spreads, 1e-3 * kernels.max((1, 2))))
 
     def loss(parameters: tuple[jax.Array, jax.Array]) -> jax.Array:
         logits, heat = parameters
-        weights = jax.nn.softmax(logits)
-        kernel = divide(einsum("k,kij->ij", weights, kernels), matmul(weights, spreads))
+        kernel = einsum("k,kij->ij", jax.nn.softmax(logits) * scales, kernels)
         inverse = _inverse(kernel + ridge * identity)
         held_out = targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
-        return jnp.sum(errors * scored) + prior * jnp.sum(logits**2) / 2
+        return jnp.sum(errors * scored) + jnp.sum(prior * logits**2) / 2
 
     optimiser = optax.adam(0.2)
 
@@ -92,7 +92,8 @@ def held_out_weights(
 
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
-    return jax.nn.softmax(jnp.where(jnp.isfinite(logits).all(), logits, 0))
+    weights = jax.nn.softmax(jnp.where(jnp.isfinite(logits).all(), logits, 0)) * scales
+    return divide(weights, weights.sum())
 
 
 @jax.custom_jvp

@@ -19,10 +19,10 @@ def _factor(matrix: jax.Array, ridge: jax.Array) -> jax.Array:
     return jnp.linalg.cholesky(matrix + jnp.where(ridge > 0, ridge, 1) * identity)
 
 
-def class_means(rows: jax.Array, labels: jax.Array, weights: jax.Array, classes: int) -> jax.Array:
-    """Returns the weighted mean [classes, D] of `rows` [N, D]; zeros for a class without weight."""
-    sums = jax.ops.segment_sum(rows * weights[:, None], labels, classes)
-    return divide(sums, jax.ops.segment_sum(weights, labels, classes)[:, None])
+def _class_means(rows: jax.Array, labels: jax.Array, classes: int) -> tuple[jax.Array, jax.Array]:
+    """Returns the means [classes, D], and which classes have a row."""
+    sizes = jax.ops.segment_sum(jnp.ones(len(labels), rows.dtype), labels, classes)
+    return divide(jax.ops.segment_sum(rows, labels, classes), sizes[:, None]), sizes > 0
 
 
 @functools.partial(jax.jit, static_argnames="classes")
@@ -31,25 +31,23 @@ def kda(
     labels: ArrayLike,
     *,
     classes: int,
-    ridge: ArrayLike = 0.3,
-    power: ArrayLike = 1.0,
+    ridge: ArrayLike = 0.2,
     clean: ArrayLike | None = None,
 ) -> Subspace:
-    """Returns the span of the class means after whitening by the within-class scatter.
+    """Returns a coordinate for each class, which is 1 at its mean and 0 at the mean of all classes.
 
-    With S that scatter in feature space plus a ridge, M the centred class means and
-    G = M' S^-1 M, an image x has the coordinates G^-power M' S^-1 x, up to a rotation. One
-    Cholesky factor gives S^-1, so float32 is enough. Costs O(rows landmarks^2 + classes^3).
+    With S the within-class scatter in feature space plus a ridge, and M the centred class means,
+    an image x has the coordinates (M' S^-1 M)^+ M' S^-1 x C / (C - 1). They span Fisher's
+    discriminant subspace, and set the class means equally far apart. One Cholesky factor gives
+    S^-1, so float32 is enough. Costs O(rows landmarks^2 + classes^3).
 
     Args:
         kernel: [rows, landmarks], where the landmarks are the first rows. With all of them it is
             exact; with fewer, feature space is their span (Nystrom).
-        labels: [rows] in 0..classes-1, or -1 for a row to ignore.
-        classes: the number of classes, and of dimensions. At least one of those is zero.
+        labels: [rows] in 0..classes-1, or -1 for a row and its landmark to ignore.
+        classes: the number of classes.
         ridge: a share of the mean squared distance from a row to its class's mean.
-        power: 0.5 is classical LDA; 1 also sets the class means equally far apart.
-        clean: so many first rows define the class means. The rest only widen S, and weigh no more
-            than the clean ones together.
+        clean: only so many first rows define the class means. All of them define S.
     """
     kernel, labels = as_float(kernel), jnp.asarray(labels)
     if kernel.ndim != 2 or labels.shape != kernel.shape[:1] or len(kernel) < kernel.shape[1]:
@@ -57,29 +55,27 @@ def kda(
             f"kernel must be [rows, landmarks] with the landmarks first, and labels [rows]; got "
             f"{kernel.shape} and {labels.shape}."
         )
-    count, size = kernel.shape
-    real, clean = labels >= 0, count if clean is None else clean
-    first = (real & (jnp.arange(count) < clean)).astype(kernel.dtype)
-    weights = jnp.where(first > 0, 1, real * jnp.minimum(1, clean / jnp.maximum(count - clean, 1)))
-    weights = weights.astype(kernel.dtype)
-    present = jax.ops.segment_sum(first, labels, classes) > 0
+    real, used = (labels >= 0)[:, None], labels[: kernel.shape[1]] >= 0
+    kernel = jnp.where(real & used[None, :], kernel, 0)
 
-    # Coordinates in an orthonormal basis of the landmarks' span. They do not depend on the labels.
-    basis = _factor(kernel[:size], _JITTER * jnp.diagonal(kernel).mean())
-    origin = kernel.mean(0, keepdims=True)
-    points = solve_triangular(basis, (kernel - origin).T, lower=True).T
+    # Coordinates in an orthonormal basis of the landmarks' span.
+    basis = _factor(kernel[: len(used)], _JITTER * divide(jnp.trace(kernel), used.sum()))
+    origin = mean_row(kernel, labels >= 0)
+    points = solve_triangular(basis, (kernel - origin[None, :]).T, lower=True).T
+    first = jnp.arange(len(labels)) < (len(labels) if clean is None else clean)
 
-    spread = (points - class_means(points, labels, weights, classes)[labels]) * weights[
-        :, None
-    ] ** 0.5
+    spread = jnp.where(real, points - _class_means(points, labels, classes)[0][labels], 0)
     scatter = matmul(spread.T, spread)
-    scale = jnp.maximum(jnp.trace(scatter), _FLOOR * jnp.sum(points**2 * weights[:, None]))
-    means = class_means(points, labels, first, classes)
-    centre, means = mean_row(means, present), centre_rows(means, present)
-    directions = cho_solve((_factor(scatter, ridge * divide(scale, weights.sum())), True), means.T)
-    values, vectors = jnp.linalg.eigh(matmul(means, directions))
-    kept = (values > 1e-5 * values[-1]) & (jnp.arange(classes) > classes - present.sum())
-    scales = jnp.where(kept, jnp.where(kept, values, 1) ** -power, 0)
-    directions = matmul(directions, vectors * scales[None, :])
+    scale = jnp.maximum(jnp.trace(scatter), _FLOOR * jnp.sum(points**2, where=real))
+    means, present = _class_means(points, jnp.where(first, labels, -1), classes)
+    centre, means, count = mean_row(means, present), centre_rows(means, present), present.sum()
+    within = _factor(scatter, ridge * divide(scale, real.sum()))
+    directions = cho_solve((within, True), means.T)
+    between = matmul(means, directions)
+    # Centred means sum to zero. Filling that direction turns the pseudo-inverse into a solve.
+    size = divide(jnp.trace(between), count)
+    between += divide(size, count) * (present[:, None] & present[None, :])
+    directions = cho_solve((_factor(between, 1e-4 * size), True), directions.T).T
+    directions *= divide(count, count - 1).astype(directions.dtype)
     coefficients = solve_triangular(basis, directions, lower=True, trans="T")
-    return Subspace(coefficients, -matmul(origin[0], coefficients) - matmul(centre, directions))
+    return Subspace(coefficients, -matmul(origin, coefficients) - matmul(centre, directions))
