@@ -54,6 +54,8 @@ def variants(recipe: FaceKernel) -> dict[str, Variant]:
     changes |= {
         "no_windows": {"parts": bare},
         "no_whole_maps": {"parts": [replace(p, whole=0.0) if p.window else p for p in parts]},
+        "no_registration": {"registration": 0},
+        "no_whitening": {"parts": [replace(p, channels=0) for p in parts]},
         "no_jitter": {"jitter": Jitter()},
     }
     for field in dataclasses.fields(jitter):

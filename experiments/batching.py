@@ -17,12 +17,12 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from experiments.support.window_grid import CRITERIA, Setting
 from fkjax import plots, recipes
+from fkjax.models.model import MAX_IMAGES, MAX_PEOPLE
 from fkjax.parallel import one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Gallery
 from fkjax.recognition.maps import Intensity
-from fkjax.recognition.model import MAX_IMAGES, MAX_PEOPLE
 from fkjax.recognition.recipe import Arrays, Recipe, score_faces
 
 _STEPS = ("select_seconds", "solve_seconds", "predict_seconds")

@@ -10,25 +10,25 @@ if TYPE_CHECKING:
     from fkjax import recipes as recipes
     from fkjax.io.dataset import load_dataset as load_dataset
     from fkjax.io.sample import load_sample as load_sample
-    from fkjax.recognition.matching import explain as explain
-    from fkjax.recognition.matching import identify as identify
-    from fkjax.recognition.matching import predict as predict
-    from fkjax.recognition.matching import scores as scores
-    from fkjax.recognition.matching import verify as verify
-    from fkjax.recognition.model import Model as Model
-    from fkjax.recognition.model import enroll as enroll
-    from fkjax.recognition.model import fit as fit
-    from fkjax.recognition.model import remove as remove
-    from fkjax.recognition.model_file import load as load
-    from fkjax.recognition.model_file import save as save
+    from fkjax.models.matching import explain as explain
+    from fkjax.models.matching import identify as identify
+    from fkjax.models.matching import predict as predict
+    from fkjax.models.matching import scores as scores
+    from fkjax.models.matching import verify as verify
+    from fkjax.models.model import Model as Model
+    from fkjax.models.model import enroll as enroll
+    from fkjax.models.model import fit as fit
+    from fkjax.models.model import remove as remove
+    from fkjax.models.model_file import load as load
+    from fkjax.models.model_file import save as save
     from fkjax.selection.criteria import criterion_map as criterion_map
 
 _NAMES = {
     "io.dataset": ["load_dataset"],
     "io.sample": ["load_sample"],
-    "recognition.matching": ["explain", "identify", "predict", "scores", "verify"],
-    "recognition.model": ["Model", "enroll", "fit", "remove"],
-    "recognition.model_file": ["load", "save"],
+    "models.matching": ["explain", "identify", "predict", "scores", "verify"],
+    "models.model": ["Model", "enroll", "fit", "remove"],
+    "models.model_file": ["load", "save"],
     "selection.criteria": ["criterion_map"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

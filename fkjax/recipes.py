@@ -50,11 +50,11 @@ def default(**fields: Any) -> FaceKernel:
     maps = SignCodes(), Ridges(), Gabor()
     recipe = FaceKernel(
         "default",
-        tuple(Part(kind, (4, 4), features=12, channels=24) for kind in maps),
+        tuple(Part(kind, (4, 4), features=12, whole=3.0, channels=24) for kind in maps),
         criterion=CentredAlignment(),
         discriminant=KDA(),
-        registration=3,
-        jitter=Jitter(mirror=True, copies=4, shift=3.0, spoil=True),
+        registration=8,
+        jitter=Jitter(mirror=True, copies=12, shift=4.0, spoil=True),
         bandwidth=_BANDWIDTH,
         sample=256,
         learn_weights=True,
@@ -111,9 +111,8 @@ def hmrfk(
     """Returns the hybrid kernel: `mrfk` plus the whole face at level `whole` (section 5.5.3)."""
     recipe = mrfk(levels, features, config)
     parts = *recipe.parts, Part(Intensity(whole), whole=1.0)
-    return dataclasses.replace(
-        recipe, **{"name": f"H{recipe.name}h{whole}", "parts": parts} | fields
-    )
+    recipe = dataclasses.replace(recipe, name=f"H{recipe.name}h{whole}", parts=parts)
+    return dataclasses.replace(recipe, **fields)
 
 
 def whole_face(levels: Sequence[int] = (3,), **fields: Any) -> FaceKernel:

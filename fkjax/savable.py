@@ -24,10 +24,11 @@ def to_plain(value: Any) -> Any:
         return value.item()
     if isinstance(value, tuple | list):
         return [to_plain(item) for item in value]
-    if _TYPES.get(type(value).__name__) is type(value):
-        fields = {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
-        return {"type": type(value).__name__, "fields": fields}
-    return {"custom": getattr(value, "__name__", type(value).__name__)}
+    kind: Any = type(value)
+    if _TYPES.get(kind.__name__) is kind:
+        fields = {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(kind)}
+        return {"type": kind.__name__, "fields": fields}
+    return {"custom": getattr(value, "__name__", kind.__name__)}
 
 
 def from_plain(data: Any, custom: Mapping[str, Any]) -> Any:

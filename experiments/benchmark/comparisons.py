@@ -9,6 +9,7 @@ from fkjax.recipes import CONFIGS
 
 MAIN_WINDOW = 3, (24, 32)
 _GRAM = "BLAS Gram matrix per window"
+_TILED = "BLAS, tiled and threaded"
 _LBPH = "OpenCV LBPH"
 
 
@@ -30,14 +31,18 @@ _ERRORS = Check("error less the peer's", lambda ours, theirs: ours - theirs, 0.0
 
 def _criterion_maps() -> list[Case]:
     sizes = [(level, w) for config in CONFIGS.values() for level, w in enumerate(config, 1)]
-    return [
+    ours, plain = (
+        Side(compared.criterion_map, MAIN_WINDOW),
+        Side(windows.plain_criterion_map, MAIN_WINDOW),
+    )
+    return [Case("criterion_map", ours, _GRAM, plain, _VALUES, 10, megabytes=2000)] + [
         Case(
-            "criterion_map" + f".level{level}.{window[0]}x{window[1]}" * (not main),
+            f"criterion_map.level{level}.{window[0]}x{window[1]}",
             Side(compared.criterion_map, (level, window, 1)),
-            _GRAM,
+            _TILED,
             Side(windows.criterion_map, (level, window, not main), threads=True),
             _VALUES,
-            faster=10 if main else 1,
+            faster=1,
             megabytes=2000,
         )
         for level, window in sorted(sizes, key=lambda size: (size != MAIN_WINDOW, size))

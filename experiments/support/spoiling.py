@@ -14,8 +14,8 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots
 from fkjax.io.pixels import DEFAULT_SIZE
+from fkjax.models.model import fit
 from fkjax.recognition.faces import prepare
-from fkjax.recognition.model import fit
 from fkjax.recognition.recipe import Recipe, score_faces
 
 Change = Callable[[np.ndarray, int], np.ndarray]  # Of grey images, given a seed.

@@ -9,8 +9,8 @@ from absl import flags
 from fkjax.cli import inputs
 from fkjax.cli.console import count, row, say
 from fkjax.cli.probe_stream import ProbeStream
-from fkjax.recognition.matching import Matches, match
-from fkjax.recognition.model import Model
+from fkjax.models.matching import Matches, match
+from fkjax.models.model import Model
 
 _REFUSED = 3
 

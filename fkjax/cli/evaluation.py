@@ -12,8 +12,8 @@ from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
 from fkjax.io.notes import some
 from fkjax.io.splits import split
-from fkjax.recognition.matching import Matches, match
-from fkjax.recognition.model import Model, fit
+from fkjax.models.matching import Matches, match
+from fkjax.models.model import Model, fit
 
 Measures = dict[str, float | None]
 

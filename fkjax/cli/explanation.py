@@ -13,8 +13,8 @@ from fkjax import plots
 from fkjax.cli import inputs
 from fkjax.cli.console import row, say
 from fkjax.cli.probe_stream import ProbeStream
-from fkjax.recognition import matching, model_file
-from fkjax.recognition.model import named_arrays
+from fkjax.models import matching, model_file
+from fkjax.models.model import named_arrays
 from fkjax.recognition.recipe import Evidence
 
 _FORMATS = (".png", ".pdf", ".svg", ".jpg")

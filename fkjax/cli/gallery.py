@@ -7,9 +7,9 @@ from fkjax import data_flags
 from fkjax.cli import inputs
 from fkjax.cli.console import count, row, say
 from fkjax.io.notes import some
-from fkjax.recognition import model as models
-from fkjax.recognition import model_file
-from fkjax.recognition.model import Model
+from fkjax.models import model as models
+from fkjax.models import model_file
+from fkjax.models.model import Model
 
 
 def fit(options: flags.FlagValues, path: str) -> None:

@@ -15,8 +15,8 @@ from fkjax.io.embeddings import load_embeddings
 from fkjax.io.identity import content_ids
 from fkjax.io.notes import some
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.recognition import model_file
-from fkjax.recognition.model import Model, named_arrays
+from fkjax.models import model_file
+from fkjax.models.model import Model, named_arrays
 from fkjax.recognition.recipe import Recipe
 
 

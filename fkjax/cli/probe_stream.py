@@ -12,7 +12,7 @@ from fkjax.cli import inputs
 from fkjax.cli.console import say
 from fkjax.io.embeddings import EmbeddingFile
 from fkjax.io.probes import stream_probes
-from fkjax.recognition.model import Model
+from fkjax.models.model import Model
 
 _BATCH_IMAGES = 256
 _BATCH_BYTES = 2**26

@@ -53,7 +53,7 @@ def scan_kernels(
 
     strips = jnp.zeros((x.shape[1], x.shape[3], y.shape[3]), x.dtype)
     strips = jax.lax.fori_loop(0, window[0], lambda row, sums: sums + distances(row), strips)
-    return jax.lax.scan(step, strips, (np.arange(len(gammas), dtype=np.int32) * stride, gammas))[1]
+    return jax.lax.scan(step, strips, (jnp.arange(len(gammas)) * stride, gammas))[1]
 
 
 def class_means(

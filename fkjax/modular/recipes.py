@@ -107,7 +107,7 @@ def feature_kernels(
         raise ValueError("corners is empty; give the top and left of at least one window")
     windows = Blocks((window[0], window[1]), tuple((top, left) for top, left in corners))
     recipe = ModuleVote("feature_kernels", (Intensity(level),), windows, "gda", size=(88, 72))
-    return dataclasses.replace(recipe, **{"bandwidth": 8.0} | fields)
+    return dataclasses.replace(dataclasses.replace(recipe, bandwidth=8.0), **fields)
 
 
 _SYSTEMS = (modular_pca, equal_modules, adaptive_modules, neighbourhood_pca, neighbourhood_kpca)

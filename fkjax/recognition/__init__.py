@@ -1,1 +1,1 @@
-"""The host layer that turns a recipe and labelled images into a model."""
+"""What a recipe is, and the face-kernel recipe, on the host."""

@@ -103,7 +103,8 @@ class Comparison:
             kind = group.part.map
             x = np.concatenate([probe.map(kind), np.asarray(self.faces.map(kind))[usual]])
             shape = {"window": group.size(x.shape), "linear": group.part.kernel == "linear"}
-            for corner, gamma, weight in zip(*group.terms(self.layout, self.number), strict=True):
+            terms = map(np.asarray, group.terms(self.layout, self.number))
+            for corner, gamma, weight in zip(*terms, strict=True):
                 kernel = window_kernel(x, self._landmarks[kind], corner, gamma, **shape)
                 kernels.append(weight * np.asarray(kernel))
         return np.stack(kernels)[:, 0], np.stack(kernels)[:, 1:].mean(1)

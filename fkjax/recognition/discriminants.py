@@ -82,7 +82,7 @@ class KDA:
     It alone uses the rows past the landmarks.
     """
 
-    ridge: float = 0.2
+    ridge: float = 0.1
 
     def fit(self, training: Training, classes: int) -> State:
         kernel, labels, _, clean = training

@@ -12,7 +12,7 @@ from fkjax.kernels.face_kernel import Terms, face_kernel, mean_distances, resolu
 from fkjax.kernels.regions import Size, grid_shape, sliding_regions
 from fkjax.recognition import batches
 from fkjax.recognition.faces import Gallery
-from fkjax.recognition.maps import Intensity
+from fkjax.recognition.maps import Intensity, Map
 from fkjax.recognition.parts import Group, Part, groups
 from fkjax.recognition.recipe import Arrays
 from fkjax.selection.criteria import Criterion
@@ -60,8 +60,13 @@ def _assignment(gallery: Gallery, batch_size: int | None, clustered: bool) -> np
     return batches.clustered(means, batch_size)
 
 
+def _size(gallery: Gallery, kind: Map) -> Size:
+    _, height, width, _ = gallery.faces.map(kind).shape
+    return height, width
+
+
 @_remembered
-def _distances(gallery: Gallery, kind: Any, window: Size | None) -> np.ndarray:
+def _distances(gallery: Gallery, kind: Map, window: Size | None) -> np.ndarray:
     maps = gallery.faces.map(kind)
     return np.asarray(mean_distances(maps, window=window or maps.shape[1:3]))
 
@@ -74,7 +79,7 @@ def _gammas(
     first = parts[0]
     if search.shared_sigma and type(part.map) is type(first.map):
         own, reference = (
-            size or gallery.faces.map(kind).shape[1:3]
+            size or _size(gallery, kind)
             for kind, size in ((part.map, window), (first.map, first.window))
         )
         mean = _distances(gallery, first.map, first.window).mean()
@@ -100,13 +105,15 @@ def _select_batches(
 
 def _pool(gallery: Gallery, parts: Sequence[Part], search: Search, number: int) -> np.ndarray:
     """Returns bool [batches, windows] for a part, from the last one before it that searched."""
-    part, shape = parts[number], gallery.faces.map(parts[number].map).shape[1:3]
+    part, shape = parts[number], _size(gallery, parts[number].map)
     earlier = [n for n in range(number) if parts[n].searched]
     if search.overlap is None or not earlier:
         count = _assignment(gallery, search.batch_size, search.clustered).max() + 1
-        return np.ones((count, len(sliding_regions(shape, part.window, part.stride))), bool)
+        return np.ones(
+            (count, len(sliding_regions(shape, part.window or shape, part.stride))), bool
+        )
     last = parts[earlier[-1]]
-    size = gallery.faces.map(last.map).shape[1:3]
+    size = _size(gallery, last.map)
     pools = []
     for subsets in _subsets(gallery, parts, search, earlier[-1]):
         largest = subsets[(subsets >= 0).sum(1).argmax()]
@@ -168,7 +175,7 @@ def _check_memory(criterion: Criterion, labels: np.ndarray, classes: int, window
 
 def _terms(gallery: Gallery, parts: Sequence[Part], search: Search, group: Group) -> Terms:
     """Returns a group's terms, each with a leading axis of batches."""
-    part, shape = group.part, gallery.faces.map(group.part.map).shape[1:3]
+    part, shape = group.part, _size(gallery, group.part.map)
     count = _assignment(gallery, search.batch_size, search.clustered).max() + 1
     if group.window and part.features:
         subsets = _subsets(gallery, parts, search, group.number)[:, : part.features]
@@ -189,7 +196,7 @@ def _terms(gallery: Gallery, parts: Sequence[Part], search: Search, group: Group
 
 def choose(parts: Sequence[Part], search: Search, gallery: Gallery) -> Arrays:
     """Returns the layout of `parts`, with the recipe's own weights."""
-    fields: list[tuple[np.ndarray, ...]] = []
+    fields: list[tuple] = []
     for group in groups(parts):
         terms = _terms(gallery, parts, search, group)
         shape = gallery.faces.map(group.part.map).shape

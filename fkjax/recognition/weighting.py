@@ -25,7 +25,7 @@ def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool)
     own, weights = groups(parts), layout["weights"].copy()
     if len(own) == 1:
         return weights
-    prior = np.float32([_GIVEN_PRIOR if type(g.part.map) is Given else _PRIOR for g in own])
+    prior = np.array([_GIVEN_PRIOR if type(g.part.map) is Given else _PRIOR for g in own])
     for number, batch in enumerate(batches.split(gallery.labels, layout["batches"], _SAMPLE)):
         kernels = []
         for group in own:

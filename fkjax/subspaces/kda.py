@@ -14,9 +14,9 @@ _JITTER = 1e-3  # Of the mean diagonal: lets duplicate landmarks factorise in fl
 _FLOOR = 1e-2  # Of the total scatter: the ridge's scale where each class has one row.
 
 
-def _factor(matrix: jax.Array, ridge: jax.Array) -> jax.Array:
+def _factor(matrix: jax.Array, ridge: ArrayLike) -> jax.Array:
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)
-    return jnp.linalg.cholesky(matrix + jnp.where(ridge > 0, ridge, 1) * identity)
+    return jnp.linalg.cholesky(matrix + jnp.where(jnp.asarray(ridge) > 0, ridge, 1) * identity)
 
 
 def _class_means(rows: jax.Array, labels: jax.Array, classes: int) -> tuple[jax.Array, jax.Array]:
@@ -31,7 +31,7 @@ def kda(
     labels: ArrayLike,
     *,
     classes: int,
-    ridge: ArrayLike = 0.2,
+    ridge: ArrayLike = 0.1,
     clean: ArrayLike | None = None,
 ) -> Subspace:
     """Returns a coordinate for each class, which is 1 at its mean and 0 at the mean of all classes.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fkjax.cli.evaluation import measure
-from fkjax.recognition.matching import Matches
+from fkjax.models.matching import Matches
 
 
 def test_each_measure_on_a_case_worked_by_hand():

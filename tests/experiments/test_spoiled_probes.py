@@ -10,8 +10,8 @@ from PIL import Image
 import fkjax
 from experiments import fusion, modular, runner, verification
 from fkjax import recipes
+from fkjax.models.matching import Matches
 from fkjax.modular.modules import Neighbourhoods
-from fkjax.recognition.matching import Matches
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from experiments.benchmark.case import Job
 from experiments.benchmark.peers.preprocessing import pyramid
 from experiments.benchmark.peers.window_kernels import mean_distance
 from experiments.benchmark.workload import Workload
-from fkjax.images import align, wavelets
+from fkjax.images import align, registration, wavelets
 from fkjax.kernels.face_kernel import Terms
 from fkjax.kernels.functions import gaussian_kernel, squared_distances
 from fkjax.kernels.regions import sliding_regions
@@ -28,6 +28,8 @@ from fkjax.subspaces.gda import gda
 _PACKAGES = ("images", "kernels", "selection", "subspaces", "modular")
 _ON_THE_HOST = ("images.degrade", "metrics")
 _SIZE, _WINDOW = (44, 36), (12, 16)
+_OF_BANDS = "move", "shake", "cover", "spoil", "pose_maps", "register"
+_OF_CHANNELS = "learn_step", "separation", "learn_whitening", "whiten"
 Get = Callable[[str], Any]
 
 _CONSTANTS: dict[str, Any] = {
@@ -46,6 +48,9 @@ _CONSTANTS: dict[str, Any] = {
     "quality": 30,
     "far": 0.01,
     "label": 0,
+    "channels": 8,
+    "basis": np.eye(8, dtype=np.float32),
+    "image_size": np.array([88, 72]),
 }
 # Each is a function of `get`, which returns any other by its name. `gallery` is given.
 _DERIVED: dict[str, Callable[[Get], Any]] = {
@@ -58,7 +63,12 @@ _DERIVED: dict[str, Callable[[Get], Any]] = {
     "maps": lambda get: pyramid(get("gallery").images)[1][..., None],
     "cells": lambda get: get("maps")[0, ..., 0],
     "vectors": lambda get: get("maps").reshape(len(get("maps")), -1),
-    "changes": lambda get: np.full((len(get("maps")), 5), 0.03, np.float32),
+    "banded": lambda get: get("images")[..., None],
+    "poses": lambda get: np.full((len(get("images")), 4), 1.5, np.float32),
+    "seeds": lambda get: np.arange(len(get("images"))),
+    "gradients": lambda get: registration.pose_maps(get("banded")),
+    "steps": lambda get: np.stack([_bound(registration.learn_step, get)()] * 3),
+    "mean": lambda get: get("gradients").mean(0),
     "wavelets": lambda get: wavelets.haar(get("images")),
     "gamma": lambda get: 0.5 / mean_distance(get("maps")[..., 0], _WINDOW),
     "terms": lambda get: Terms(
@@ -87,6 +97,11 @@ _ALIASES = {
     **dict.fromkeys(("impostor", "strangers"), "scores"),
     **{f"{name}.{side}": "maps" for name in ("window_kernel", "face_kernel") for side in "xy"},
     **dict.fromkeys(("modsffs.size", "select_windows.size"), "subset_size"),
+    **{f"{name}.images": "banded" for name in _OF_BANDS},
+    **{f"{name}.maps": "gradients" for name in _OF_CHANNELS},
+    "nuisances": "gradients",
+    "learn_step.size": "image_size",
+    "shake.pixels": "sigma",
     "gammas": "gamma",
     "rows": "kernel",
     "reference": "image",

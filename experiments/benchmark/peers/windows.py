@@ -16,7 +16,10 @@ SubsetScore = Callable[[np.ndarray], float]
 
 
 def criterion_map(work: Workload, level: int, window: Size, sampled: bool) -> Job:
-    """One Gram matrix for each window, or for an even sample of them. The others answer NaN."""
+    """Half a Gram matrix for each window, in strips that fit the cache, a window to each core.
+
+    If `sampled`, it takes an even sample of the windows, and the others answer NaN.
+    """
     problem = problems.windows(work, level, window)
     view = kernels.sliding(kernels.scaled(problem.maps, problem.gamma), window)
     means, count = ClassMeans(problem.labels), math.prod(problem.grid)
@@ -29,6 +32,22 @@ def criterion_map(work: Workload, level: int, window: Size, sampled: bool) -> Jo
         return scores.reshape(problem.grid)
 
     return Job(run, answer=np.asarray, share=taken / count, once=True)
+
+
+def plain_criterion_map(work: Workload, level: int, window: Size) -> Job:
+    """A whole Gram matrix for each window, by one symmetric product on BLAS's own threads."""
+    problem = problems.windows(work, level, window)
+    view = kernels.sliding(kernels.scaled(problem.maps, problem.gamma), window)
+    means, gram = ClassMeans(problem.labels), np.empty((1, *problem.labels.shape * 2), np.float32)
+
+    def score(window: np.ndarray) -> np.ndarray:
+        kernel = kernels.gaussian(*kernels.cut(view, window[None]), out=gram)[0]
+        return kernels.criterion(means.of_kernel(kernel))
+
+    def run() -> np.ndarray:
+        return np.reshape([score(w) for w in np.arange(math.prod(problem.grid))], problem.grid)
+
+    return Job(run, answer=np.asarray, once=True)
 
 
 def _of_stored_kernels(view: np.ndarray, windows: np.ndarray, means: ClassMeans) -> SubsetScore:

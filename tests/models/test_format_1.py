@@ -1,6 +1,6 @@
 """Every later release must open this model of four ORL people and give the same scores.
 
-`python -m tests.recognition.test_format_1` makes it. Never do that once format 1 is released.
+`python -m tests.models.test_format_1` makes it. Never do that once format 1 is released.
 """
 
 import json

@@ -6,9 +6,9 @@ import pytest
 from scipy import ndimage
 
 import fkjax
+from fkjax.models.matching import match
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Intensity
-from fkjax.recognition.matching import match
 from fkjax.recognition.parts import Part
 from fkjax.recognition.recipe import CHUNK
 from tests.nearest_mean import NearestMean
@@ -54,7 +54,7 @@ def test_blanks_and_noise_are_nobody(name):
 def test_the_default_accepts_known_people_and_refuses_strangers():
     model = fitted("default")
     assert not model.thresholds.note
-    assert np.mean(fkjax.identify(model, probes()) == TRUTH) > 0.4
+    assert np.mean(fkjax.identify(model, probes()) == TRUTH) > 0.6
     assert np.mean(fkjax.verify(model, probes(), TRUTH)) > 0.6
     assert np.mean(fkjax.verify(model, probes(), (TRUTH + 1) % 13)) < 0.03
     assert sum(label is not None for label in fkjax.identify(model, strangers())) <= 2

@@ -17,9 +17,9 @@ import numpy as np
 import fkjax.recipes  # noqa: F401  Registers the types that a header can name.
 from fkjax.io import atomic, limits
 from fkjax.io.preprocessing import Preprocessing
+from fkjax.models.model import Model
 from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces, Gallery
-from fkjax.recognition.model import Model
 from fkjax.savable import from_plain, to_plain
 
 FORMAT = 1

@@ -13,7 +13,7 @@ import pytest
 import fkjax
 from fkjax.io import limits
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.recognition import model_file
+from fkjax.models import model_file
 from fkjax.savable import from_plain, to_plain
 from tests.nearest_mean import NearestMean, portrait
 

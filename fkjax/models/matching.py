@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fkjax.models.model import Model, named_arrays
 from fkjax.recognition.faces import Faces, count_images
-from fkjax.recognition.model import Model, named_arrays
 from fkjax.recognition.recipe import CHUNK, Evidence, score_faces
 
 Named = Mapping[str, ArrayLike] | None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fkjax
-from fkjax.recognition import model as model_module
+from fkjax.models import model as model_module
 from fkjax.recognition.calibration import Thresholds
 from tests.nearest_mean import NearestMean
 from tests.recognition.people import (

@@ -1,0 +1,1 @@
+"""Fitted models: learning them, asking them, and keeping them in files."""

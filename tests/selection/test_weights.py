@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize, nnls
+from scipy.special import log_softmax, softmax
+
+from fkjax.selection.weights import alignment_weights, held_out_weights
+
+CLASSES = 8
+LABELS = np.arange(24) % CLASSES
+
+
+def kernels(rng, signals):
+    """Gaussian kernels of points whose class shows as strongly as each of `signals`."""
+    result = []
+    for signal in signals:
+        x = signal * rng.normal(size=(CLASSES, 10))[LABELS] + rng.normal(size=(24, 10))
+        distances = ((x[:, None] - x[None]) ** 2).sum(2)
+        result.append(np.exp(-distances / distances.mean()))
+    return np.stack(result)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alignment_weights_match_nnls(seed):
+    rng = np.random.default_rng(seed)
+    stack = kernels(rng, rng.uniform(0, 1, 9) ** 2)
+    stack[-1] = 0.6 * stack[0] + 0.3 * stack[1] + 0.1 * stack[-1]  # Nearly dependent.
+    centring, off = np.eye(24) - 1 / 24, ~np.eye(24, dtype=bool)
+    target = (centring @ (LABELS[:, None] == LABELS) @ centring)[off]
+    expected = nnls((centring @ stack @ centring)[:, off].T, target)[0]
+    ours = alignment_weights(stack, LABELS, classes=CLASSES)
+    np.testing.assert_allclose(ours, expected / expected.sum(), atol=1e-3)
+
+
+def test_held_out_weights_minimise_the_loss_of_refitting_without_each_image(rng):
+    stack, targets = kernels(rng, [0.9, 0.5, 0.0]), np.eye(CLASSES)[LABELS]
+    spreads = 1 - stack.mean((1, 2))
+
+    def loss(parameters):
+        kernel, total = np.tensordot(softmax(parameters[:3]) / spreads, stack, 1), 0
+        for image, rest in enumerate(~np.eye(24, dtype=bool)):
+            fitted = np.linalg.solve(kernel[rest][:, rest] + 0.05 * np.eye(23), targets[rest])
+            total -= log_softmax(np.exp(parameters[3]) * kernel[image, rest] @ fitted)[
+                LABELS[image]
+            ]
+        return total + parameters[:3] @ parameters[:3] / 2
+
+    expected = softmax(minimize(loss, [0, 0, 0, 2]).x[:3]) / spreads
+    ours = held_out_weights(stack, LABELS, classes=CLASSES, prior=1.0, steps=300)
+    np.testing.assert_allclose(ours, expected / expected.sum(), atol=2e-3)
+    assert ours[0] > 3 * ours[2]
+
+
+@pytest.mark.parametrize("labels", [np.arange(24), np.arange(24) // 2], ids=["lone", "copies"])
+def test_lone_images_and_copies_teach_nothing(rng, labels):
+    stack = kernels(rng, [0.9, 0.0])[:, labels][:, :, labels]
+    start = 1 / (1 - stack.mean((1, 2)))
+    ours = held_out_weights(stack, labels, classes=24)
+    np.testing.assert_allclose(ours, start / start.sum(), atol=1e-4)
