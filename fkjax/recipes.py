@@ -50,7 +50,7 @@ def default(**fields: Any) -> FaceKernel:
     maps = SignCodes(), Ridges(), Gabor()
     recipe = FaceKernel(
         "default",
-        tuple(Part(kind, (4, 4), features=12, whole=3.0, channels=24) for kind in maps),
+        tuple(Part(kind, (4, 4), features=12, whole=12.0, channels=24) for kind in maps),
         criterion=CentredAlignment(),
         discriminant=KDA(),
         registration=8,
@@ -191,8 +191,10 @@ def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
     if not isinstance(recipe, FaceKernel):
         raise ValueError(f"the recipe {recipe.name!r} cannot use {names[0]}; the default can")
     known = {part.map for part in recipe.parts}
+    # Until the training images say otherwise, an array counts as much as all the other parts.
+    weight = sum(p.whole + p.weight * (p.features or len(p.corners)) for p in recipe.parts)
     added = tuple(
-        Part(Given(name), whole=1.0, bandwidth=0.5) for name in names if Given(name) not in known
+        Part(Given(name), whole=weight, bandwidth=0.5) for name in names if Given(name) not in known
     )
     if not added:
         return recipe

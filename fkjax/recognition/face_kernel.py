@@ -41,8 +41,8 @@ class FaceKernel:
         batch_size: about how many people share their windows and subspace; None for all.
         clustered: batch similar people together (section 6.1.1).
         sample: the most images of a batch that the search looks at.
-        learn_weights: fit each part's weights to a held-out loss (section 6.1.3), in place of
-            its own.
+        learn_weights: fit each part's weights to a held-out loss (section 6.1.3). Its own
+            then give the shares of the variance to start from.
         landmarks: the most images and mirror images that a probe is compared with.
         size: rows and columns that images are resized to.
     """

@@ -35,9 +35,9 @@ def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool)
             ]
             kernel = np.mean([kernel_of([group], [x], sides[:1], layout, number) for x in sides], 0)
             kernels.append((kernel + kernel.T) / 2)
-        factors = held_out_weights(
-            np.stack(kernels), batch.labels, classes=batch.classes, prior=prior
-        )
+        shares = np.array([weights[number, group.slots].sum() for group in own])
+        options = {"classes": batch.classes, "shares": shares, "prior": prior}
+        factors = held_out_weights(np.stack(kernels), batch.labels, **options)
         for group, factor in zip(own, np.asarray(factors), strict=True):
             weights[number, group.slots] *= factor
     return weights / weights.sum(1, keepdims=True)

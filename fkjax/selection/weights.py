@@ -51,17 +51,18 @@ def held_out_weights(
     labels: ArrayLike,
     *,
     classes: int,
+    shares: ArrayLike = 1.0,
     ridge: ArrayLike = 0.05,
     prior: ArrayLike = 5.0,
     steps: int = 25,
 ) -> jax.Array:
     """Returns weights [kernels], summing to one, that best recognise each image left out.
 
-    Adam minimises the cross-entropy of kernel ridge regression's leave-one-out predictions, which
-    have a closed form, plus `prior` (one number, or one for each kernel) / 2 times the squared log
-    weights. They start where each kernel gives the same variance. An image with no other of
-    its class, or with a copy among the `kernels`' images, says nothing and is not scored. Costs an
-    inverse of [images, images] for each step.
+    They start where the kernels give `shares` of the variance. Adam then minimises the
+    cross-entropy of kernel ridge regression's leave-one-out predictions, which have a closed form,
+    plus `prior` / 2 times the squared changes of the log weights. Both may be one number or
+    [kernels]. An image with no other of its class, or with a copy among the images, says nothing
+    and is not scored. Costs an inverse of [images, images] for each step.
     """
     kernels, labels = as_float(kernels), jnp.asarray(labels)
     kernels, real = jax.vmap(without_padding, (0, None), (0, None))(kernels, labels)
@@ -75,10 +76,11 @@ def held_out_weights(
         jnp.trace(kernels, axis1=1, axis2=2) / real.sum() - kernels.sum((1, 2)) / real.sum() ** 2
     )
     scales = divide(1, jnp.maximum(spreads, 1e-3 * kernels.max((1, 2))))
+    offsets = jnp.log(as_float(shares))
 
     def loss(parameters: tuple[jax.Array, jax.Array]) -> jax.Array:
         logits, heat = parameters
-        kernel = einsum("k,kij->ij", jax.nn.softmax(logits) * scales, kernels)
+        kernel = einsum("k,kij->ij", jax.nn.softmax(logits + offsets) * scales, kernels)
         inverse = _inverse(kernel + ridge * identity)
         held_out = targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
@@ -92,7 +94,7 @@ def held_out_weights(
 
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
-    weights = jax.nn.softmax(jnp.where(jnp.isfinite(logits).all(), logits, 0)) * scales
+    weights = jax.nn.softmax(jnp.where(jnp.isfinite(logits).all(), logits, 0) + offsets) * scales
     return divide(weights, weights.sum())
 
 
