@@ -17,6 +17,12 @@ def _separable(images: jax.Array, down: np.ndarray, across: np.ndarray) -> jax.A
     return einsum("rh,...hc->...rc", down, einsum("...hw,cw->...hc", images, across))
 
 
+def _checked(images: ArrayLike, sigma: float, step: int) -> jax.Array:
+    if not sigma > 0 or step < 1:
+        raise ValueError(f"sigma must be positive and step at least 1, got {sigma} and {step}.")
+    return as_float(images)
+
+
 def _halving(length: int) -> np.ndarray:
     reflected = np.pad(np.eye(length), ((2, 2), (0, 0)), mode="reflect")
     return np.stack([_BINOMIAL @ reflected[start : start + 5] for start in range(0, length, 2)])
@@ -24,8 +30,9 @@ def _halving(length: int) -> np.ndarray:
 
 def _cell_means(length: int, cells: int, sigma: float) -> np.ndarray:
     centres = (np.arange(cells) + 0.5) * length / cells - 0.5
-    spreads = (np.arange(length)[None, :] - centres[:, None]) / sigma
-    weights = np.where(np.abs(spreads) <= 4, np.exp(-(spreads**2) / 2), 0)
+    squares = ((np.arange(length)[None, :] - centres[:, None]) / sigma) ** 2
+    nearest = squares.min(1, keepdims=True)  # These pixels count however narrow the Gaussian is.
+    weights = np.where(squares <= np.maximum(nearest, 16), np.exp((nearest - squares) / 2), 0)
     return weights / weights.sum(1, keepdims=True)
 
 
@@ -59,7 +66,7 @@ def pool(images: ArrayLike, *, sigma: float, step: int = 1) -> jax.Array:
     The weights are centred on the cell, end at four `sigma` pixels, and sum to one at the edges.
     Where `step` does not divide a side, its cells are a little smaller.
     """
-    images = as_float(images)
+    images = _checked(images, sigma, step)
     return _separable(images, *(_cell_means(n, -(-n // step), sigma) for n in images.shape[-2:]))
 
 
@@ -71,6 +78,6 @@ def smooth(
 
     `orders` takes central differences, of order 0, 1 or 2, down and across.
     """
-    images = as_float(images)
+    images = _checked(images, sigma, step)
     sides = zip(images.shape[-2:], orders, strict=True)
     return _separable(images, *(_derivative(n, sigma, order)[::step] for n, order in sides))

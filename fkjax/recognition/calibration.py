@@ -84,15 +84,16 @@ def cautious(
 ) -> Thresholds:
     """For fewer than `ENOUGH` people, whose scores as strangers are too few to measure a rate on.
 
-    A score must beat all of those, and lie near the training images' `own` scores
+    A score must beat all but `rate` of those, and lie near the training images' `own` scores
     [images, classes]. How near was set on the default recipe for a rate of 1%, and is stricter for
     fewer people and lower rates.
     """
     classes = own.shape[1]
     mine = labels[:, None] == np.arange(classes)[None, :]
     near, far = own[mine].mean(), own[~mine].mean()
-    share = 0.13 * np.sqrt(classes) * min(1, np.log(0.01) / np.log(rate))
-    least = _above(max(near - share * (near - far), *(fold.max() for fold in strangers), far))
+    share = min(0.75, 0.13 * np.sqrt(classes * np.log(0.01) / np.log(rate)))
+    best = np.concatenate([fold.max(1) for fold in strangers] or [[far]])
+    least = _above(max(near - share * (near - far), np.quantile(best, 1 - rate, method="higher")))
     note = (
         f"{classes} people are too few to calibrate on, so the thresholds err towards refusing; "
         f"with {ENOUGH} or more, fewer known faces are turned away"

@@ -9,7 +9,7 @@ import numpy as np
 from fkjax.images.jitter import shake, spoil
 from fkjax.parallel import map_images
 from fkjax.recognition.batches import Batch
-from fkjax.recognition.faces import Faces, eight_bits
+from fkjax.recognition.faces import Faces
 from fkjax.recognition.maps import Map
 from fkjax.savable import savable
 
@@ -70,7 +70,7 @@ class Rows(NamedTuple):
 
         def change(images: np.ndarray, seeds: np.ndarray) -> jax.Array:
             moved = shake(images, seeds, pixels=self.jitter.shift)
-            return eight_bits(spoil(moved, seeds) if self.jitter.spoil else moved)
+            return spoil(moved, seeds) if self.jitter.spoil else moved
 
         # Seeds rise by one from round to round, so each image is spoilt in every way.
         seeds = (places * (4 * self.jitter.copies + 1) + rounds).astype(np.int32)

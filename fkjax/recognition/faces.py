@@ -21,7 +21,8 @@ class Faces:
     """Images, the user's arrays that go with them, and the maps computed so far.
 
     Attributes:
-        images: uint8 [images, height, width, bands], each band stretched to 0..255.
+        images: uint8 [images, height, width, bands], each band stretched to 0..255. Registered or
+            jittered images are float32.
         arrays: by name, float32 [images, height, width, channels].
     """
 
@@ -93,12 +94,6 @@ class Gallery:
     def take(self, rows: np.ndarray) -> "Gallery":
         """Returns some of the images, with the people who remain numbered anew in order."""
         return Gallery(self.faces.take(rows), np.unique(self.labels[rows], return_inverse=True)[1])
-
-
-@jax.jit
-def eight_bits(images: jax.Array) -> jax.Array:
-    """Rounds grey levels in 0..255 to uint8."""
-    return jax.numpy.rint(images).astype(np.uint8)
 
 
 def _real(values: ArrayLike, name: str) -> np.ndarray:

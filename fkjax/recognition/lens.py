@@ -15,7 +15,7 @@ from fkjax.images.jitter import cover
 from fkjax.images.whitening import learn_whitening, whiten
 from fkjax.parallel import map_images
 from fkjax.recognition import batches
-from fkjax.recognition.faces import Faces, Gallery, eight_bits
+from fkjax.recognition.faces import Faces, Gallery
 from fkjax.recognition.parts import Part
 from fkjax.recognition.recipe import Arrays
 
@@ -41,11 +41,14 @@ class _Whitened(Faces):
         return jax.device_put(map_images(lambda m: whiten(m, mean, basis), np.asarray(maps)))
 
 
+def _register(faces: Faces, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return map_images(lambda images: registration.register(images, steps), faces.images)
+
+
 def _registered(faces: Faces, steps: np.ndarray) -> Faces:
     if not len(steps):
         return faces
-    images = map_images(lambda x: eight_bits(registration.register(x, steps)[0]), faces.images)
-    return Faces(images, faces.arrays)
+    return Faces(_register(faces, steps)[0], faces.arrays)
 
 
 def _whitened(faces: Faces, parts: Sequence[Part], lens: Arrays) -> Faces:
@@ -82,6 +85,7 @@ def _key(parts: Sequence[Part], lens: Arrays) -> tuple:
 def _learn_steps(images: np.ndarray, labels: np.ndarray, count: int, mirror: bool) -> np.ndarray:
     """Returns no steps if they make people less distinct, as on images already well aligned."""
     maps_of = functools.partial(map_images, registration.pose_maps)
+    images = images.astype(np.float32)
     before = maps = maps_of(images)
     steps = np.zeros((0, maps[0].size + 1, 4), np.float32)
     seeds = np.arange(_COVERS, dtype=np.int32)
@@ -102,7 +106,7 @@ def _learn_steps(images: np.ndarray, labels: np.ndarray, count: int, mirror: boo
 
 def _advance(step: np.ndarray, images: np.ndarray, poses: np.ndarray) -> tuple[jax.Array, ...]:
     moved, further = registration.register(images, step, poses)
-    return eight_bits(moved), further, registration.pose_maps(eight_bits(moved))
+    return moved, further, registration.pose_maps(moved)
 
 
 def learn(gallery: Gallery, parts: Sequence[Part], steps: int, mirror: bool) -> Arrays:
@@ -133,8 +137,7 @@ def restore_boxes(boxes: np.ndarray, probe: Faces, lens: Arrays) -> np.ndarray:
     if not len(lens.get("registration", ())):
         return boxes
     height, width = probe.images.shape[1:3]
-    pose = map_images(lambda x: registration.register(x, lens["registration"])[1], probe.images)
-    right, down, scale, _ = pose[0]
+    right, down, scale, _ = _register(probe, lens["registration"])[1][0]
     zoom, shift = 1 + scale / (width / 2), np.array([down / height, right / width])
     start = 0.5 + zoom * (boxes[:, :2] - 0.5) + shift
     start, end = np.clip([start, start + zoom * boxes[:, 2:]], 0, 1)

@@ -6,7 +6,7 @@ A map of a multi-band image holds every band's channels side by side.
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -31,11 +31,11 @@ class Map(Protocol):
         """Returns [images, height, width, channels]."""
 
 
-def _of_bands(function: Callable[[jax.Array], jax.Array], faces: Faces) -> jax.Array:
+def _of_bands(function: Callable[[Any], jax.Array], faces: Faces) -> jax.Array:
     """Applies `function`, [N, H, W] -> [N, h, w, channels], to every band."""
     count, height, width, bands = faces.images.shape
     planes = np.moveaxis(faces.images, 3, 1).reshape(-1, height, width)
-    maps = map_images(function, planes)
+    maps = map_images(lambda chunk: function(chunk.astype(np.float32)), planes)
     maps = np.moveaxis(maps.reshape(count, bands, *maps.shape[1:]), 1, 3)
     return jax.device_put(maps.reshape(*maps.shape[:3], bands * maps.shape[4]))
 

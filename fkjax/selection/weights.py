@@ -86,7 +86,8 @@ def held_out_weights(
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
         return jnp.sum(errors * scored) + jnp.sum(prior * logits**2) / 2
 
-    optimiser = optax.adam(0.2)
+    # A large epsilon and a falling rate let it settle. Plain Adam would amplify rounding errors.
+    optimiser = optax.adam(optax.cosine_decay_schedule(0.4, steps), b1=0.5, eps=1.0)
 
     def step(_: jax.Array, carry: tuple) -> tuple:
         updates, state = optimiser.update(jax.grad(loss)(carry[0]), carry[1])

@@ -19,15 +19,16 @@ def test_the_pyramid_matches_the_reference(rng, size, coarsest):
 def test_pooling_is_a_gaussian_mean_around_each_cell(rng, sigma, step):
     image = rng.random((14, 12))
     expected = np.empty((-(-14 // step), 12 // step))
+    sides = np.divide(image.shape, expected.shape)
     for cell in np.ndindex(expected.shape):
-        offsets = np.moveaxis(np.indices(image.shape), 0, 2) + 0.5 - (np.array(cell) + 0.5) * step
+        offsets = np.moveaxis(np.indices(image.shape), 0, 2) + 0.5 - (np.array(cell) + 0.5) * sides
         weights = np.exp(-(offsets**2).sum(2) / (2 * sigma**2)) * (abs(offsets) <= 4 * sigma).all(2)
         expected[cell] = np.average(image, weights=weights)
     np.testing.assert_allclose(pool(image, sigma=sigma, step=step), expected, rtol=1e-5)
 
 
 def test_a_narrow_pool_takes_the_nearest_pixels(rng):
-    image = rng.random((5, 4))
+    image = rng.random((6, 4))
     pooled = pool(image, sigma=0.01, step=2)
     np.testing.assert_allclose(pooled[:, 0], [image[r : r + 2, :2].mean() for r in (0, 2, 4)], 1e-6)
 

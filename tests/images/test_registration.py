@@ -4,7 +4,7 @@ from scipy import ndimage
 from fkjax.images import jitter
 from fkjax.images.registration import register
 from fkjax.recognition import lens
-from fkjax.recognition.faces import Faces, Gallery, eight_bits
+from fkjax.recognition.faces import Faces, Gallery
 from tests.recognition.people import LABELS, orl, training
 
 
@@ -31,7 +31,7 @@ def test_each_seed_spoils_in_its_own_way():
 
 def test_registration_undoes_known_moves(rng):
     images = training()[..., None]
-    shaken = np.asarray(eight_bits(jitter.move(images, rng.uniform(-4, 4, (len(images), 4)))))
+    shaken = np.asarray(jitter.move(images, rng.uniform(-4, 4, (len(images), 4))))
     steps = lens.learn(Gallery(Faces(shaken), LABELS), (), 3, True)["registration"]
     assert len(steps) == 3
     moves = rng.uniform(-3, 3, (len(images), 4))

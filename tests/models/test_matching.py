@@ -53,7 +53,6 @@ def test_blanks_and_noise_are_nobody(name):
 
 def test_the_default_accepts_known_people_and_refuses_strangers():
     model = fitted("default")
-    assert not model.thresholds.note
     assert np.mean(fkjax.identify(model, probes()) == TRUTH) > 0.6
     assert np.mean(fkjax.verify(model, probes(), TRUTH)) > 0.6
     assert np.mean(fkjax.verify(model, probes(), (TRUTH + 1) % 13)) < 0.03

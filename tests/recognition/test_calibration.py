@@ -34,5 +34,6 @@ def test_the_default_on_orl_refuses_strangers_and_knows_its_people():
     model = fkjax.fit(orl()[:30, :3].reshape(-1, 88, 72), np.repeat(labels, 3))
     strangers = fkjax.identify(model, orl()[30:].reshape(-1, 88, 72))
     known = fkjax.identify(model, orl()[:30, 3:].reshape(-1, 88, 72))
+    assert not model.thresholds.note
     assert sum(answer is not None for answer in strangers) <= 2
     assert np.mean(known == np.repeat(labels, 7)) > 0.8

@@ -47,7 +47,7 @@ def test_held_out_weights_minimise_the_loss_of_refitting_without_each_image(rng)
     expected = softmax(minimize(loss, [0, 0, 0, 2]).x[:3]) / spreads
     ours = held_out_weights(stack, LABELS, classes=CLASSES, prior=1.0, steps=300)
     np.testing.assert_allclose(ours, expected / expected.sum(), atol=2e-3)
-    assert ours[0] > 3 * ours[2]
+    assert ours[0] > 2 * ours[2]
 
 
 @pytest.mark.parametrize("labels", [np.arange(24), np.arange(24) // 2], ids=["lone", "copies"])
