@@ -83,7 +83,7 @@ def test_odd_sizes_give_every_descriptor_the_same_cells(rng):
 def test_whitening_keeps_the_strongest_axes_and_evens_them_out(rng):
     axes = np.linalg.qr(rng.normal(size=(4, 4)))[0]
     maps = 9 + rng.normal(size=(400, 3, 3, 4)) * [4, 2, 0.1, 0.1] @ axes
-    mean, basis = whitening.learn_whitening(maps, channels=2)
+    mean, basis = map(np.asarray, whitening.learn_whitening(maps, channels=2))
     assert abs(axes[2:] @ basis).max() < 0.01 * abs(basis).max()
     projected = ((maps - mean) @ basis).reshape(-1, 2)
     assert projected.var(0).max() / projected.var(0).min() < 1.05

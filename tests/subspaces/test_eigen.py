@@ -18,6 +18,7 @@ def test_a_few_eigenpairs_of_a_known_spectrum(rng, name):
     basis = np.linalg.qr(rng.normal(size=(SIZE, SIZE)))[0]
     matrix = (basis * SPECTRA[name]) @ basis.T
     values, vectors = jax.jit(leading_eigenpairs, static_argnums=1)(np.float32(matrix), COUNT)
+    values, vectors = np.float64(values), np.float64(vectors)
     np.testing.assert_allclose(values, SPECTRA[name][:COUNT], atol=1e-5)
     np.testing.assert_allclose(matrix @ vectors, vectors * values[None], atol=1e-5)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(COUNT), atol=1e-5)
