@@ -12,7 +12,13 @@ def enable() -> None:
 
     JAX_COMPILATION_CACHE_DIR names another folder, and JAX_ENABLE_COMPILATION_CACHE=0 turns the
     cache off. Call this before the first compilation.
+
+    It also turns off XLA's trials of GPU kernels, unless XLA_FLAGS sets their level. They would add
+    minutes to a first fit that then takes a second.
     """
+    xla_flags = os.environ.get("XLA_FLAGS", "")
+    if "xla_gpu_autotune_level" not in xla_flags and (not xla_flags or xla_flags.startswith("-")):
+        os.environ["XLA_FLAGS"] = f"--xla_gpu_autotune_level=0 {xla_flags}".strip()
     if jax.config.values["jax_compilation_cache_dir"] is None:
         try:
             home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

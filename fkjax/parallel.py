@@ -13,6 +13,8 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 from threadpoolctl import threadpool_limits
 
+from fkjax.numerics import einsum
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -25,6 +27,16 @@ def on_cpu() -> bool:
 def one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
     """On the CPU, makes `vmap` loop over `function`. Accelerators still batch it."""
     return jax.custom_batching.sequential_vmap(function) if on_cpu() else function
+
+
+def class_sums(rows: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    """Adds up `rows` [N, ...] by label, ignoring -1: [classes, ...].
+
+    An accelerator would scatter in a different order on every run, so it takes a product.
+    """
+    if on_cpu():
+        return jax.ops.segment_sum(rows, labels, classes)
+    return einsum("nc,n...->c...", jax.nn.one_hot(labels, classes, dtype=rows.dtype), rows)
 
 
 def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from fkjax.kernels.functions import squared_distances
 from fkjax.kernels.regions import Size, as_maps, band, grid_shape
 from fkjax.numerics import as_float, divide, einsum, matmul
-from fkjax.parallel import map_devices, on_cpu
+from fkjax.parallel import class_sums, map_devices, on_cpu
 
 _LANES = 8  # Partial sums. Their number is fixed so that more devices change no rounding.
 
@@ -63,9 +63,9 @@ def class_means(
 
     `within` and `between` [..., images] sum each image's kernel over its class and over the rest.
     """
-    sizes = jax.ops.segment_sum(jnp.ones(len(labels), within.dtype), labels, classes)
+    sizes = class_sums(jnp.ones(len(labels), within.dtype), labels, classes)
     sums = jnp.moveaxis(jnp.stack([within, between], -2), -1, 0)
-    sums = jnp.moveaxis(jax.ops.segment_sum(sums, labels, classes), 0, -1)
+    sums = jnp.moveaxis(class_sums(sums, labels, classes), 0, -1)
     pairs = jnp.stack([sizes * sizes, sizes * (sizes.sum() - sizes)])
     return divide(sums, jnp.broadcast_to(pairs, sums.shape))
 

@@ -8,6 +8,7 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.typing import ArrayLike
 
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.parallel import class_sums
 from fkjax.subspaces.subspace import Subspace, centre_rows, mean_row
 
 _JITTER = 1e-3  # Of the mean diagonal: lets duplicate landmarks factorise in float32.
@@ -21,8 +22,8 @@ def _factor(matrix: jax.Array, ridge: ArrayLike) -> jax.Array:
 
 def _class_means(rows: jax.Array, labels: jax.Array, classes: int) -> tuple[jax.Array, jax.Array]:
     """Returns the means [classes, D], and which classes have a row."""
-    sizes = jax.ops.segment_sum(jnp.ones(len(labels), rows.dtype), labels, classes)
-    return divide(jax.ops.segment_sum(rows, labels, classes), sizes[:, None]), sizes > 0
+    sizes = class_sums(jnp.ones(len(labels), rows.dtype), labels, classes)
+    return divide(class_sums(rows, labels, classes), sizes[:, None]), sizes > 0
 
 
 @functools.partial(jax.jit, static_argnames="classes")
