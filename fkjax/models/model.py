@@ -15,8 +15,9 @@ from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces, Gallery, count_images, prepare
 from fkjax.recognition.recipe import Arrays, Earlier, Recipe, Scorer, score_faces
 
-MAX_IMAGES = 50_000
-MAX_PEOPLE = 10_000
+MAX_IMAGES = 20_000
+MAX_PEOPLE = 6_000
+MAX_PLANES = 3 * MAX_IMAGES  # Images times bands.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -129,6 +130,11 @@ def _learn(
     preprocessing: Preprocessing,
     before: Model | None = None,
 ) -> Model:
+    if len(faces) * faces.images.shape[3] > MAX_PLANES:
+        raise ValueError(
+            f"{len(faces):,} images of {faces.images.shape[3]} bands are past the limit of "
+            f"{MAX_PLANES:,} bands in all; use fewer images or bands"
+        )
     classes, numbers = np.unique(labels, return_inverse=True)
     gallery = Gallery(faces, numbers.astype(np.int32))
     earlier = None
@@ -138,9 +144,12 @@ def _learn(
     layout = recipe.select(gallery, earlier)
     folds = [] if false_accept_rate is None else calibration.people_folds(gallery.labels)
     state, strangers = recipe.solve(layout, gallery, folds)
+    if any(np.isnan(array).any() for array in state.values()):
+        raise ValueError(f"the recipe {recipe.name!r} has no solution for these images")
     model = Model(recipe, classes, gallery, layout, state, None, preprocessing)
     if false_accept_rate is None:
         return model
+    strangers = calibration.evened(strangers, folds, gallery.labels)
     if len(classes) >= calibration.ENOUGH:
         thresholds = calibration.calibrate(strangers, false_accept_rate)
     else:
@@ -199,7 +208,7 @@ def enroll(
 ) -> Model:
     """Returns a model that also knows these images, of new people or known ones.
 
-    The windows stay; the discriminant and the thresholds are computed again.
+    The windows and weights stay. All else, registration included, is learned again.
     """
     names = _checked_labels(labels, count_images(images))
     if not len(names):

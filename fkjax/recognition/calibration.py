@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fkjax.recognition.batches import ranks
 from fkjax.recognition.faces import Gallery
 from fkjax.recognition.recipe import Arrays, Recipe, score_faces
 
@@ -52,6 +53,16 @@ def held_out_scores(
     return scores
 
 
+def evened(
+    strangers: Sequence[np.ndarray], folds: Sequence[np.ndarray], labels: np.ndarray
+) -> list[np.ndarray]:
+    """Keeps at most twice the usual number of each person's scores, so no one face sets a rate."""
+    sizes = np.bincount(labels)
+    step = np.ceil(sizes / (2 * np.median(sizes))).astype(int)
+    kept = ranks(labels) % step[labels] == 0
+    return [scores[kept[fold[labels]]] for scores, fold in zip(strangers, folds, strict=True)]
+
+
 def _above(score: float) -> float:
     return float(np.nextafter(np.float32(score), np.float32(np.inf)))
 
@@ -61,11 +72,11 @@ def _threshold(scores: np.ndarray, rate: float, people: int) -> float:
 
     Its scale is raised by a margin for the few people that it was measured on.
     """
-    scores = np.sort(scores.astype(np.float64))
+    scores = np.sort(scores)
     share = max(2 * rate, min(_TAIL, max(10 * rate, 50 / len(scores))))
     count = int(np.clip(np.ceil(share * len(scores)), min(5, len(scores) - 1), len(scores) - 1))
     start = scores[-count - 1]
-    scale = (scores[-count:] - start).mean() * (1 + 6 / people)
+    scale = (scores[-count:] - start).mean(dtype=float) * (1 + 6 / people)
     return _above(start + scale * np.log(max(count / len(scores) / rate, 1)))
 
 

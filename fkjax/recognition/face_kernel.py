@@ -70,6 +70,8 @@ class FaceKernel:
         object.__setattr__(self, "size", tuple(self.size))
         if not groups(self.parts):
             raise ValueError("a recipe needs a part with features, corners or a whole weight")
+        if len({(p.map, p.channels) for p in self.parts}) > len({p.map for p in self.parts}):
+            raise ValueError("parts on the same map must have the same channels")
         if not 0 < self.bandwidth < np.inf:
             raise ValueError(f"bandwidth must be positive, got {self.bandwidth}")
         if self.overlap is not None and not 0 <= self.overlap <= 1:
@@ -86,6 +88,8 @@ class FaceKernel:
 
     def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
         """Returns the layout that `fkjax.recognition.parts` describes, and the lens's arrays."""
+        if (self.landmarks or np.inf) < min(gallery.classes, self.batch_size or np.inf):
+            raise ValueError(f"landmarks is {self.landmarks}; give at least one for each person")
         learned = lens.learn(gallery, self.parts, self.registration, self.jitter.mirror)
         if earlier is not None:
             assignment, kept = batches.reassign(earlier.layout["batches"], earlier.classes)

@@ -37,6 +37,7 @@ class _Whitened(Faces):
         maps = self.source.map(kind, mirror=mirror)
         if kind not in self.whitenings:
             return maps
+        del self.source._maps[kind, mirror]  # Only the whitened one is needed from now on.
         mean, basis = self.whitenings[kind]
         return jax.device_put(map_images(lambda m: whiten(m, mean, basis), np.asarray(maps)))
 

@@ -1,5 +1,6 @@
 """Learns how much each part of a face kernel counts."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,8 +34,11 @@ def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool)
                 np.asarray(gallery.faces.map(group.part.map, mirror=side))[batch.images]
                 for side in sorted({False, mirror})
             ]
-            kernel = np.mean([kernel_of([group], [x], sides[:1], layout, number) for x in sides], 0)
-            kernels.append((kernel + kernel.T) / 2)
+            pairs = itertools.combinations_with_replacement(sides, 2)
+            blocks = [np.asarray(kernel_of([group], [x], [y], layout, number)) for x, y in pairs]
+            if mirror:
+                blocks.append(blocks[1].T)
+            kernels.append(np.mean(blocks, 0))
         shares = np.array([weights[number, group.slots].sum() for group in own])
         options = {"classes": batch.classes, "shares": shares, "prior": prior}
         factors = held_out_weights(np.stack(kernels), batch.labels, **options)

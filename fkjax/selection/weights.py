@@ -95,7 +95,7 @@ def held_out_weights(
 
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
-    weights = jax.nn.softmax(jnp.where(jnp.isfinite(logits).all(), logits, 0) + offsets) * scales
+    weights = jax.nn.softmax(logits + offsets) * scales
     return divide(weights, weights.sum())
 
 

@@ -37,3 +37,13 @@ def test_the_default_on_orl_refuses_strangers_and_knows_its_people():
     assert not model.thresholds.note
     assert sum(answer is not None for answer in strangers) <= 2
     assert np.mean(known == np.repeat(labels, 7)) > 0.8
+
+
+def test_one_person_with_many_images_does_not_set_the_threshold(rng):
+    labels = np.r_[np.repeat(np.arange(20), 3), np.full(500, 20)]
+    folds, scores = calibration.people_folds(labels), rng.normal(size=(len(labels), 21))
+    scores[labels == 20] -= 9  # A face that resembles nobody.
+    strangers = [np.where(fold, -np.inf, scores[fold[labels]]) for fold in folds]
+    evened = calibration.evened(strangers, folds, labels)
+    assert sum(map(len, evened)) == 66
+    assert norm.sf(calibration.calibrate(evened, 0.01).verify) < 0.02
