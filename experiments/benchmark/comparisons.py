@@ -31,23 +31,16 @@ _ERRORS = Check("error less the peer's", lambda ours, theirs: ours - theirs, 0.0
 
 def _criterion_maps() -> list[Case]:
     sizes = [(level, w) for config in CONFIGS.values() for level, w in enumerate(config, 1)]
-    ours, plain = (
-        Side(compared.criterion_map, MAIN_WINDOW),
-        Side(windows.plain_criterion_map, MAIN_WINDOW),
-    )
-    return [Case("criterion_map", ours, _GRAM, plain, _VALUES, 10, megabytes=2000)] + [
-        Case(
-            f"criterion_map.level{level}.{window[0]}x{window[1]}",
-            Side(compared.criterion_map, (level, window, 1)),
-            _TILED,
-            Side(windows.criterion_map, (level, window, not main), threads=True),
-            _VALUES,
-            faster=1,
-            megabytes=2000,
-        )
-        for level, window in sorted(sizes, key=lambda size: (size != MAIN_WINDOW, size))
-        for main in [(level, window) == MAIN_WINDOW]
-    ]
+    cases = []
+    for level, window in sorted(sizes, key=lambda size: (size != MAIN_WINDOW, size)):
+        main = (level, window) == MAIN_WINDOW
+        name = "criterion_map" + f".level{level}.{window[0]}x{window[1]}" * (not main)
+        ours = Side(compared.criterion_map, (level, window, 1))
+        plain = Side(windows.criterion_map, (level, window, not main, False))
+        tiled = Side(windows.criterion_map, (level, window, not main, True), threads=True)
+        cases.append(Case(name, ours, _GRAM, plain, _VALUES, 10 if main else 1, megabytes=2000))
+        cases.append(Case(f"{name}.tiled", ours, _TILED, tiled, _VALUES))
+    return cases
 
 
 def _selections() -> list[Case]:

@@ -1,4 +1,7 @@
-"""Kernels between two sets of vectors. Each costs one [N, D] by [D, M] product."""
+"""Kernels between two sets of vectors. Each costs one [N, D] by [D, M] product.
+
+Without y, the kernel is that of x with itself, and costs little more than half as much.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -6,36 +9,48 @@ from jax.typing import ArrayLike
 
 from fkjax.numerics import as_float, divide, matmul
 
+_SMALL = 512  # Under so many rows, halving a symmetric product gains nothing.
+
 
 @jax.jit
-def linear_kernel(x: ArrayLike, y: ArrayLike) -> jax.Array:
+def linear_kernel(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
     """Returns x . y for each pair of rows: [N, D], [M, D] -> [N, M]."""
-    x, y = as_float(x), as_float(y)
+    same = y is None
+    x, y = as_float(x), as_float(x if y is None else y)
     if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
         raise ValueError(
             f"x and y must be [N, D] and [M, D], got {x.shape} and {y.shape}. "
             "Flatten each image to one row."
         )
-    return matmul(x, y.T)
+    return _gram(x) if same else matmul(x, y.T)
+
+
+def _gram(x: jax.Array) -> jax.Array:
+    if len(x) < _SMALL:
+        return matmul(x, x.T)
+    top, bottom = x[: len(x) // 2], x[len(x) // 2 :]
+    corner = matmul(top, bottom.T)
+    return jnp.block([[_gram(top), corner], [corner.T, _gram(bottom)]])
 
 
 @jax.jit
-def squared_distances(x: ArrayLike, y: ArrayLike) -> jax.Array:
+def squared_distances(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
     """Returns |x - y|^2 for each pair of rows: [N, D], [M, D] -> [N, M]."""
-    x, y = as_float(x), as_float(y)
+    same = y is None
+    x, y = as_float(x), as_float(x if y is None else y)
     jax.eval_shape(linear_kernel, x, y)  # Refuses bad shapes before they can broadcast.
     # Far from the origin, |x|^2 + |y|^2 - 2 x.y would cancel away most of its digits.
     centre = y.mean(0, keepdims=True)
     x, y = x - centre, y - centre
     lengths = jnp.sum(x * x, 1)[:, None] + jnp.sum(y * y, 1)[None, :]
-    products = 2 * linear_kernel(x, y)
+    products = 2 * linear_kernel(x, None if same else y)
     # With `maximum`, XLA's CPU backend fuses the whole function and runs many times slower.
     return jnp.where(lengths < products, 0, lengths - products)
 
 
 @jax.jit
 def gaussian_kernel(
-    x: ArrayLike, y: ArrayLike, *, sigma: ArrayLike, correction: ArrayLike = 1.0
+    x: ArrayLike, y: ArrayLike | None = None, *, sigma: ArrayLike, correction: ArrayLike = 1.0
 ) -> jax.Array:
     """Returns exp(-correction |x - y|^2 / (2 sigma^2)): [N, D], [M, D] -> [N, M].
 
@@ -48,7 +63,7 @@ def gaussian_kernel(
 @jax.jit
 def polynomial_kernel(
     x: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     degree: int = 2,
     offset: ArrayLike = 1.0,

@@ -44,3 +44,9 @@ def test_bytes_do_not_overflow_and_zero_sigma_gives_ones():
 def test_refuses_rows_of_different_lengths():
     with pytest.raises(ValueError, match="one row"):
         functions.squared_distances(np.ones((2, 1)), np.ones((2, 3)))
+
+
+def test_a_large_set_with_itself(rng):
+    x = rng.normal(size=(1027, 3))
+    expected = ((x[:, None] - x[None]) ** 2).sum(2)
+    np.testing.assert_allclose(functions.squared_distances(x), expected, atol=1e-4)

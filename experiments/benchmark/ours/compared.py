@@ -92,7 +92,7 @@ def phase_congruency(work: Workload) -> Job:
 
 def _kernel(problem: Windows) -> jax.Array:
     vectors = jax.device_put(problem.maps.reshape(len(problem.maps), -1))
-    return gaussian_kernel(vectors, vectors, sigma=_sigma(problem))
+    return gaussian_kernel(vectors, sigma=_sigma(problem))
 
 
 def kpca(work: Workload, components: int | None) -> Job:

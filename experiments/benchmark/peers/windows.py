@@ -15,39 +15,29 @@ _SAMPLE_PER_CORE = 96
 SubsetScore = Callable[[np.ndarray], float]
 
 
-def criterion_map(work: Workload, level: int, window: Size, sampled: bool) -> Job:
-    """Half a Gram matrix for each window, in strips that fit the cache, a window to each core.
+def criterion_map(work: Workload, level: int, window: Size, sampled: bool, tiled: bool) -> Job:
+    """One in-place Gram matrix for each window, by a symmetric product on BLAS's own threads.
 
-    If `sampled`, it takes an even sample of the windows, and the others answer NaN.
+    If `tiled`, each core takes its own windows, and half of each matrix in strips that fit the
+    cache. If `sampled`, only an even sample of the windows is taken, and the others answer NaN.
     """
     problem = problems.windows(work, level, window)
     view = kernels.sliding(kernels.scaled(problem.maps, problem.gamma), window)
     means, count = ClassMeans(problem.labels), math.prod(problem.grid)
     taken = min(count, _SAMPLE_PER_CORE * kernels.cores()) if sampled else count
     windows = np.arange(taken) * count // taken
+    gram = np.empty((1, *problem.labels.shape * 2), np.float32)
+
+    def plain(window: np.ndarray) -> np.ndarray:
+        return means.of_kernel(kernels.gaussian(*kernels.cut(view, window[None]), out=gram)[0])
 
     def run() -> np.ndarray:
+        found = means.on_all_cores(view, windows) if tiled else np.stack([*map(plain, windows)])
         scores = np.full(count, np.nan, np.float32)
-        scores[windows] = kernels.criterion(means.on_all_cores(view, windows))
+        scores[windows] = kernels.criterion(found)
         return scores.reshape(problem.grid)
 
     return Job(run, answer=np.asarray, share=taken / count, once=True)
-
-
-def plain_criterion_map(work: Workload, level: int, window: Size) -> Job:
-    """A whole Gram matrix for each window, by one symmetric product on BLAS's own threads."""
-    problem = problems.windows(work, level, window)
-    view = kernels.sliding(kernels.scaled(problem.maps, problem.gamma), window)
-    means, gram = ClassMeans(problem.labels), np.empty((1, *problem.labels.shape * 2), np.float32)
-
-    def score(window: np.ndarray) -> np.ndarray:
-        kernel = kernels.gaussian(*kernels.cut(view, window[None]), out=gram)[0]
-        return kernels.criterion(means.of_kernel(kernel))
-
-    def run() -> np.ndarray:
-        return np.reshape([score(w) for w in np.arange(math.prod(problem.grid))], problem.grid)
-
-    return Job(run, answer=np.asarray, once=True)
 
 
 def _of_stored_kernels(view: np.ndarray, windows: np.ndarray, means: ClassMeans) -> SubsetScore:
