@@ -60,7 +60,7 @@ def draw_windows(
     for name, box, share in zip(evidence.names, boxes, evidence.shares, strict=True):
         top, left, height, width = box
         outline = Rectangle((left, top), width, height, fill=False, clip_on=False)
-        outline.set(edgecolor=colours[name], linewidth=0.7 + 2 * abs(share) / largest)
+        outline.set(edgecolor=colours[name], linewidth=0.5 + abs(share) / largest)
         outline.set_linestyle("--" if share < 0 else "-")
         axes.add_patch(outline)
     if legend and colours:
@@ -69,7 +69,6 @@ def draw_windows(
             [plain(name) for name in colours],
             loc="upper center",
             bbox_to_anchor=(0.5, -0.01),
-            ncols=2,
             frameon=False,
             fontsize="x-small",
         )
