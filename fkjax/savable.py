@@ -25,7 +25,7 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [to_plain(item) for item in value]
     kind: Any = type(value)
-    if _TYPES.get(kind.__name__) is kind:
+    if kind in _TYPES.values():
         fields = {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(kind)}
         return {"type": kind.__name__, "fields": fields}
     return {"custom": getattr(value, "__name__", kind.__name__)}

@@ -28,8 +28,10 @@ def criterion_map(work: Workload, level: int, window: Size, sampled: bool, tiled
     windows = np.arange(taken) * count // taken
     gram = np.empty((1, *problem.labels.shape * 2), np.float32)
 
-    def plain(window: np.ndarray) -> np.ndarray:
-        return means.of_kernel(kernels.gaussian(*kernels.cut(view, window[None]), out=gram)[0])
+    def plain(window: np.integer) -> np.ndarray:
+        return means.of_kernel(
+            kernels.gaussian(*kernels.cut(view, np.array([window])), out=gram)[0]
+        )
 
     def run() -> np.ndarray:
         found = means.on_all_cores(view, windows) if tiled else np.stack([*map(plain, windows)])
