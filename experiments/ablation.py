@@ -101,7 +101,7 @@ def define(values: flags.FlagValues) -> None:
     minor = {f"no_{field.name}" for field in dataclasses.fields(Jitter)}
     main = [n for n in _offered(()) if n.startswith(("no_", "even_", "fixed_")) and n not in minor]
     list_flags.define_names(values, "variants", ",".join(main), "What to measure.", choices=choices)
-    values.set_default("repeats", 1)
+    values.set_default("repeats", 2)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
