@@ -178,13 +178,13 @@ class _Job:
             print(f"{path} already holds {done} of {values.repeats} repeats.", file=sys.stderr)
         return json.dumps([r for r in range(values.repeats) if r not in self.out.finished]).encode()
 
-    def measure(self, todo: list[int]) -> None:
+    def measure(self, missing: list[int]) -> None:
         """Measures the repeats in rounds, one to a process, and saves each round."""
         total, processes = self.values.repeats, self.values.num_processes
         with tqdm(
             desc=self.study.name,
             total=total,
-            initial=total - len(todo),
+            initial=total - len(missing),
             unit="repeat",
             miniters=0,
             smoothing=0,
@@ -192,8 +192,8 @@ class _Job:
             leave=False,
             disable=not self.out,
         ) as bar:
-            for start in range(0, len(todo), processes):
-                repeats = todo[start : start + processes]
+            for start in range(0, len(missing), processes):
+                repeats = missing[start : start + processes]
                 mine = repeats[self.values.process_id :]
                 work = functools.partial(self._repeat, mine[0], bar) if mine else bytes
                 for repeat, content in zip(repeats, hosts.gather(work), strict=False):

@@ -41,10 +41,6 @@ _THESIS: dict[str, Any] = {
 }
 
 
-def _recipe(name: str, parts: Sequence[Part], **fields: Any) -> FaceKernel:
-    return FaceKernel(name, tuple(parts), **fields)
-
-
 def default(**fields: Any) -> FaceKernel:
     """Returns the most accurate recipe: small windows on three maps of the registered images."""
     maps = SignCodes(), Ridges(), Gabor()
@@ -84,7 +80,7 @@ def single_resolution(
 ) -> FaceKernel:
     """Returns `features` windows of one level, chosen from all of its windows (section 5.5.1)."""
     name = f"SRFK{features}-{_checked([level], features)}"
-    recipe = _recipe(name, [_searched(level, features, config, window)], **_THESIS)
+    recipe = FaceKernel(name, (_searched(level, features, config, window),), **_THESIS)
     return dataclasses.replace(recipe, **fields)
 
 
@@ -97,8 +93,8 @@ def mrfk(
     """
     name = f"MRFK{features}-{_checked(levels, features)}"
     climb = range(1, max(levels) + 1)
-    parts = [_searched(level, features * (level in levels), config) for level in climb]
-    return dataclasses.replace(_recipe(name, parts, **_THESIS), **fields)
+    parts = tuple(_searched(level, features * (level in levels), config) for level in climb)
+    return dataclasses.replace(FaceKernel(name, parts, **_THESIS), **fields)
 
 
 def hmrfk(
@@ -118,8 +114,8 @@ def hmrfk(
 def whole_face(levels: Sequence[int] = (3,), **fields: Any) -> FaceKernel:
     """Returns the thesis's baseline: one whole-face kernel for each level, in the same batches."""
     name = f"whole face {_checked(levels)}"
-    parts = [Part(Intensity(level), whole=1.0) for level in sorted(levels)]
-    return dataclasses.replace(_recipe(name, parts, **_THESIS), **fields)
+    parts = tuple(Part(Intensity(level), whole=1.0) for level in sorted(levels))
+    return dataclasses.replace(FaceKernel(name, parts, **_THESIS), **fields)
 
 
 def personal(**fields: Any) -> PersonalKernel:

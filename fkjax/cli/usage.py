@@ -132,7 +132,7 @@ COMMANDS = {
         "Add people, or further images of known people, to a model.",
         (
             "For one person: fkjax enroll --model=FILE --label=NAME 1.jpg 2.jpg. The windows "
-            "stay; the discriminant and the thresholds are computed again.",
+            "stay; all else is learned again.",
             _DATA,
         ),
         ("embeddings", *_READING),
@@ -141,7 +141,7 @@ COMMANDS = {
         "gallery",
         "remove --model=FILE NAME...",
         "Take people, with their images and features, out of a model.",
-        ("The windows stay; the discriminant and the thresholds are computed again.",),
+        ("The windows stay; all else is learned again.",),
         ("label",),
         operands=(0, math.inf),
     ),
