@@ -1,36 +1,28 @@
-"""Every later release must open this model of four ORL people and give the same scores.
-
-`python -m tests.models.test_format_1` makes it. Never do that once format 1 is released.
-"""
+"""Every later release must open the models of format 1 and give the same answers."""
 
 import json
-from pathlib import Path
+import re
+import zipfile
 
 import numpy as np
+import pytest
 
 import fkjax
+from tests.models.released import FOLDER, PROBES, inputs, thumbnail
 
-MODEL = Path(__file__).with_name("format-1.fkjax")
-SCORES = MODEL.with_suffix(".json")
-TRAINING, PROBES = [0, 2, 10, 12, 20, 22, 30, 32], [0, 13, 23, 33, 43]
-
-
-def make():
-    data = fkjax.load_sample()
-    model = fkjax.fit(data.images[TRAINING], data.labels[TRAINING])
-    fkjax.save(model, MODEL)
-    MODEL.with_name(f".{MODEL.name}.lock").unlink(missing_ok=True)
-    scores = fkjax.scores(model, data.images[PROBES]).astype(float).round(6)
-    SCORES.write_text(json.dumps(scores.tolist()) + "\n")
+RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
 
-def test_a_model_of_format_1_gives_its_recorded_scores():
-    model, probes = fkjax.load(MODEL), fkjax.load_sample().images[PROBES]
-    assert model.classes.tolist() == ["s1", "s10", "s11", "s12"]
-    expected = json.loads(SCORES.read_text())
-    np.testing.assert_allclose(fkjax.scores(model, probes), expected, atol=1e-3)
-    assert fkjax.identify(model, probes)[[0, -1]].tolist() == ["s1", None]
+@pytest.mark.parametrize("name", [name for name in RECORDED if name != "detection"])
+def test_a_model_gives_its_recorded_answers(name):
+    model = fkjax.load(FOLDER / f"{name}.fkjax", custom={"thumbnail": thumbnail})
+    (probes, arrays), recorded = inputs(name, PROBES), RECORDED[name]
+    assert model.classes.tolist() == recorded["classes"]
+    np.testing.assert_allclose(fkjax.scores(model, probes, **arrays), recorded["scores"], atol=1e-3)
+    if model.thresholds:
+        assert fkjax.identify(model, probes, **arrays).tolist() == recorded["identified"]
 
 
-if __name__ == "__main__":
-    make()
+def test_the_models_hold_every_class_of_the_format():
+    headers = [zipfile.ZipFile(file).read("fkjax-model.json") for file in FOLDER.glob("*.fkjax")]
+    assert len(set(re.findall(rb'"type": "(\w+)"', b"".join(headers)))) == 29
