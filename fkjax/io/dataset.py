@@ -16,7 +16,7 @@ from fkjax.io.detect import FaceCountError
 from fkjax.io.entries import Entry
 from fkjax.io.eye_list import EyeList
 from fkjax.io.identity import content_ids, digest
-from fkjax.io.layouts import choose_layout, list_entries
+from fkjax.io.layouts import ARRAY_LAYOUTS, choose_layout, list_entries
 from fkjax.io.notes import some, tell
 from fkjax.io.pixels import DEFAULT_SIZE, resize
 from fkjax.io.prepare import prepare, read_entry, with_alignment
@@ -89,7 +89,7 @@ def load_dataset(
     layout = choose_layout(path, layout, pattern, label, feret_set)
     steps = preprocessing or Preprocessing(size, colour=colour, bands=bands)  # type: ignore[arg-type]
     notes: list[str] = []
-    if layout in ("npz", "mat"):
+    if layout in ARRAY_LAYOUTS:
         if eyes is not None or detect or steps.align != "none":
             raise ValueError(f"{path} holds arrays, and --eyes and --detect need image files.")
         images, labels = read_arrays(path, layout, image_shape)
@@ -155,8 +155,8 @@ def _read_all(
     bar = tqdm(entries, "Reading", leave=False, delay=2, mininterval=1, disable=not progress)
     for entry in bar:
         try:
-            source = read_entry(entry, steps)
-            image = prepare(source, entry.eyes, steps)
+            source, eyes = read_entry(entry, steps)
+            image = prepare(source, eyes, steps)
         except UnusableImageError as error:
             if skip or isinstance(error, FaceCountError):
                 left_out.append(f"Left out {entry.files[0]}: {error}")

@@ -3,14 +3,19 @@
 import bz2
 import contextlib
 import functools
+import io
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fkjax.io import limits
+
+ImageSource = str | os.PathLike[str] | IO[bytes] | Image.Image
 
 # Pillow knows these but needs an outside program or handler for their pixels.
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
@@ -20,6 +25,19 @@ _OTHER_PHOTOS = {".heic", ".heif", ".jxl", ".cr2", ".cr3", ".nef", ".arw", ".dng
 
 class UnusableImageError(ValueError):
     """One file gives no image. The message is the reason."""
+
+
+class Decoded(NamedTuple):
+    """An image's pixels, and how many times shorter its sides became on decoding."""
+
+    pixels: np.ndarray
+    reduction: int = 1
+
+    def place(self, coordinates: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        """Converts coordinates in the full upright photo to those of `pixels`."""
+        if coordinates is None or self.reduction == 1:
+            return coordinates
+        return tuple((value + 0.5) / self.reduction - 0.5 for value in coordinates)
 
 
 def without_extension(name: str) -> str:
@@ -46,16 +64,18 @@ def stored_size(file: Path) -> tuple[int, int] | None:
         return None
 
 
-def read_image(file: Path, *, colour: bool = False) -> np.ndarray:
-    """Returns a file's upright pixels in their own range: [H, W], or [H, W, 3] with `colour`."""
-    with _opened(file) as image:
+def read_image(source: ImageSource, *, colour: bool = False) -> Decoded:
+    """Returns upright pixels in their own range: [H, W], or [H, W, 3] with `colour`.
+
+    A caller's PIL image or open file is left as it was. Raises `UnusableImageError`.
+    """
+    with _opened(source) as image:
         if image.width * image.height > limits.MAX_PIXELS:
             raise Image.DecompressionBombError
-        ImageOps.exif_transpose(image, in_place=True)
-        pixels = _pixels(image, colour)
+        pixels = _pixels(ImageOps.exif_transpose(image), colour)
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise UnusableImageError("it has NaN or infinite pixels")
-    return pixels
+    return Decoded(pixels)
 
 
 def _pixels(image: Image.Image, colour: bool) -> np.ndarray:
@@ -72,14 +92,17 @@ def _pixels(image: Image.Image, colour: bool) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
+def _opened(source: ImageSource) -> Iterator[Image.Image]:
     """Opens an image, and turns any failure to decode it into an `UnusableImageError`."""
-    if not file.is_file():
+    if isinstance(source, str | os.PathLike) and not Path(source).is_file():
         raise UnusableImageError("no such file")
     try:
+        if isinstance(source, Image.Image):
+            yield source
+            return
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            bz2.open(file) if file.suffix.lower() == ".bz2" else file.open("rb") as stream,
+            _stream(source) as stream,
             Image.open(stream, formats=_formats()) as image,
         ):
             yield image
@@ -91,6 +114,19 @@ def _opened(file: Path) -> Iterator[Image.Image]:
         raise UnusableImageError("damaged, or in a format that Pillow cannot read") from None
     except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
         raise UnusableImageError(f"damaged or unreadable ({error})") from error
+
+
+def _stream(source: str | os.PathLike[str] | IO[bytes]) -> IO[bytes]:
+    if isinstance(source, str | os.PathLike):
+        file = Path(source)
+        return bz2.open(file) if file.suffix.lower() == ".bz2" else file.open("rb")
+    if not source.seekable():
+        return io.BytesIO(source.read())
+    position = source.tell()
+    source.seek(0)
+    content = source.read()
+    source.seek(position)
+    return io.BytesIO(content)
 
 
 @functools.cache

@@ -8,7 +8,14 @@ from fkjax.io.entries import Entry
 from fkjax.io.manifest import read_manifest
 
 FOLDER_LAYOUTS = ("folders", "flat", "person", "feret")
-LAYOUTS = (*FOLDER_LAYOUTS, "manifest", "npz", "mat")
+ARRAY_LAYOUTS = ("npz", "npy", "mat")
+LAYOUTS = (*FOLDER_LAYOUTS, "manifest", *ARRAY_LAYOUTS)
+
+
+def array_layout(path: Path) -> str | None:
+    """Returns which of `ARRAY_LAYOUTS` a file has, or None if the path is no array file."""
+    layout = path.suffix.lower()[1:]
+    return layout if layout in ARRAY_LAYOUTS and path.is_file() else None
 
 
 def choose_layout(
@@ -41,7 +48,7 @@ def choose_layout(
         return layout
     if layout in FOLDER_LAYOUTS:
         raise ValueError(f"{path} is a file. --pattern, --label and --feret_set need a folder.")
-    return layout or {".npz": "npz", ".mat": "mat"}.get(path.suffix.lower(), "manifest")
+    return layout or array_layout(path) or "manifest"
 
 
 def list_entries(

@@ -1,8 +1,20 @@
 """How much input is accepted. Each limit is checked before the memory is allocated."""
 
+import math
+from collections.abc import Sequence
+
 MAX_PIXELS = 80_000_000
 MAX_BYTES = 4 * 2**30
 MAX_TABLE_BYTES = 256 * 2**20
+
+
+def check_image(shape: Sequence[int], what: object = "An image") -> None:
+    """Refuses one image, [H, W] or [H, W, bands], that is too large to work on."""
+    if math.prod(shape[:2]) > MAX_PIXELS or math.prod(shape) > 4 * MAX_PIXELS:
+        raise ValueError(
+            f"{what} is {' x '.join(map(str, shape))}, over the limit of {MAX_PIXELS:,} pixels. "
+            "Make it smaller."
+        )
 
 
 def check_memory(needed: int, remedy: str) -> None:

@@ -41,18 +41,19 @@ def with_alignment(
     return preprocessing
 
 
-def read_entry(entry: Entry, preprocessing: Preprocessing) -> np.ndarray:
-    """Returns a picture's pixels, with any further bands stacked at the size of the first."""
-    first = read_image(entry.files[0], colour=preprocessing.colour)
+def read_entry(entry: Entry, preprocessing: Preprocessing) -> tuple[np.ndarray, Eyes | None]:
+    """Returns a picture's pixels, with further bands at the first's size, and its eyes in them."""
+    decoded = read_image(entry.files[0], colour=preprocessing.colour)
+    first, eyes = decoded.pixels, decoded.place(entry.eyes)
     if len(entry.files) == 1:
-        return first
+        return first, eyes
     bands = [first]
     for file in entry.files[1:]:
         try:
-            bands.append(resize(read_image(file), first.shape[:2]))
+            bands.append(resize(read_image(file).pixels, first.shape[:2]))
         except UnusableImageError as error:
             raise UnusableImageError(f"its partner {file}: {error}") from error
-    return np.dstack(bands).astype(np.float32)
+    return np.dstack(bands).astype(np.float32), eyes
 
 
 def prepare(image: np.ndarray, eyes: Eyes | None, preprocessing: Preprocessing) -> np.ndarray:

@@ -12,6 +12,7 @@ from fkjax.io.arrays import read_arrays
 from fkjax.io.decode import UnusableImageError
 from fkjax.io.entries import Entry
 from fkjax.io.eye_list import EyeList
+from fkjax.io.layouts import array_layout
 from fkjax.io.manifest import read_manifest
 from fkjax.io.prepare import prepare, read_entry, with_alignment
 from fkjax.io.preprocessing import Preprocessing
@@ -53,20 +54,16 @@ def stream_probes(
         if path.suffix.lower() in (".csv", ".tsv") and path.is_file()
     }
     for path in paths:
-        if labelled and path not in manifests and not _holds_arrays(path):
+        if labelled and path not in manifests and not array_layout(path):
             raise ValueError(
                 f"Say who {path} is claimed to be with --label, or give a manifest with the "
                 "columns path and label."
             )
-        if _holds_arrays(path) and preprocessing.align != "none":
+        if array_layout(path) and preprocessing.align != "none":
             raise ValueError(f"{path} holds arrays, but the model aligns image files.")
     known = eyes is not None or any(row.eyes for rows in manifests.values() for row in rows)
     steps = with_alignment(preprocessing, eyes=known, detect=detect, fixed=True)
     return _stream(paths, manifests, steps, None if eyes is None else EyeList(eyes), labelled)
-
-
-def _holds_arrays(path: Path) -> bool:
-    return path.suffix.lower() in (".npz", ".mat") and path.is_file()
 
 
 def _existing(sources: Source | Iterable[Source]) -> list[Path]:
@@ -86,8 +83,8 @@ def _stream(
     labelled: bool,
 ) -> Iterator[Probe]:
     for source in paths:
-        if _holds_arrays(source):
-            images, labels = read_arrays(source, source.suffix[1:].lower(), None, labelled=labelled)
+        if layout := array_layout(source):
+            images, labels = read_arrays(source, layout, None, labelled=labelled)
             for at, image in enumerate(images):
                 yield Probe(f"{source}#{at}", prepare(image, None, steps), label=str(labels[at]))
             continue
@@ -99,7 +96,7 @@ def _stream(
                 if entry.files[0] != file and _is_listed(entry.files[0], paths):
                     continue  # This picture has its turn under its first band's file.
                 entry = eyes.attach(entry) if eyes else entry
-                image = prepare(read_entry(entry, steps), entry.eyes, steps)
+                image = prepare(*read_entry(entry, steps), steps)
                 yield Probe(str(file), image, label=entry.label)
             except UnusableImageError as error:
                 yield Probe(str(file), problem=str(error))
