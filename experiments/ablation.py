@@ -13,7 +13,8 @@ from absl import flags
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, timing
+from experiments.study_parts import timing
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import recipes

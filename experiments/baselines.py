@@ -13,8 +13,9 @@ from absl import flags
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, subspace_pictures, timing, tuning
-from experiments.support.outside_tools import TOOLS, Tool
+from experiments.study_parts import subspace_pictures, timing, tuning
+from experiments.study_parts.outside_tools import TOOLS, Tool
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, recipes

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, window_grid
+from experiments.study_parts import window_grid
+from experiments.study_parts.window_grid import CRITERIA, Setting
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
-from experiments.support.window_grid import CRITERIA, Setting
 from fkjax import plots, recipes
 from fkjax.models.model import MAX_IMAGES, MAX_PEOPLE
 from fkjax.parallel import one_blas_thread

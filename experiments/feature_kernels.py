@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import criterion_maps, list_flags, window_grid
+from experiments.study_parts import criterion_maps, window_grid
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes

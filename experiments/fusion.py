@@ -13,7 +13,8 @@ from absl import flags
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, spoiling
+from experiments.study_parts import spoiling
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes

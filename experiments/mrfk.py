@@ -6,8 +6,9 @@ import sys
 from absl import flags
 
 from experiments import runner
-from experiments.support import face_kernels, list_flags
-from experiments.support.face_kernels import Curve
+from experiments.study_parts import face_kernels
+from experiments.study_parts.face_kernels import Curve
+from experiments.support import list_flags
 from fkjax import recipes
 
 

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, spoiling
+from experiments.study_parts import spoiling
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, plots, recipes

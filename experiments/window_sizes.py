@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.support import list_flags, resolution_bias, window_grid
+from experiments.study_parts import resolution_bias, window_grid
+from experiments.study_parts.window_grid import Setting
+from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
-from experiments.support.window_grid import Setting
 from fkjax import plots, recipes
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.face_kernel import window_kernel

@@ -1,1 +1,1 @@
-"""What the studies and their runner share."""
+"""The harness under `runner`: flags, splits, rows, the output folder and several hosts."""

@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 
 from experiments import ablation, baselines
-from experiments.support import outside_tools, subspace_pictures
+from experiments.study_parts import outside_tools, subspace_pictures
 from fkjax import recipes
 from fkjax.recognition.copies import Jitter
 from fkjax.recognition.faces import prepare

@@ -5,8 +5,8 @@ import pytest
 
 import fkjax
 from experiments import batching, feature_kernels, window_sizes
+from experiments.study_parts.window_grid import Setting
 from experiments.support.trial import Source
-from experiments.support.window_grid import Setting
 from fkjax.recognition.maps import Intensity
 from tests.experiments import small
 

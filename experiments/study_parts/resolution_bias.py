@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
+from experiments.study_parts.window_grid import LEVELS, Setting
 from experiments.support.results import Row
 from experiments.support.trial import Trial
-from experiments.support.window_grid import LEVELS, Setting
 from fkjax import plots
 from fkjax.kernels.face_kernel import resolution_correction
 from fkjax.kernels.functions import squared_distances

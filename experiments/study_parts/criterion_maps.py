@@ -5,10 +5,10 @@ from absl import flags
 from matplotlib.figure import Figure
 
 import fkjax
-from experiments.support import window_grid
+from experiments.study_parts import window_grid
+from experiments.study_parts.window_grid import Setting
 from experiments.support.results import Results, Row
 from experiments.support.trial import Trial
-from experiments.support.window_grid import Setting
 from fkjax import plots
 from fkjax.io import limits
 from fkjax.io.pixels import DEFAULT_SIZE

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiments.support import tuning
-from experiments.support.tuning import Setting
+from experiments.study_parts import tuning
+from experiments.study_parts.tuning import Setting
 
 
 class Tool(NamedTuple):
