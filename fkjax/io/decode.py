@@ -2,29 +2,30 @@
 
 import bz2
 import contextlib
-import functools
 import io
+import math
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
-from fkjax.io import limits
+from fkjax.io import formats, limits
 
 ImageSource = str | os.PathLike[str] | IO[bytes] | Image.Image
 
-# Pillow knows these but needs an outside program or handler for their pixels.
-_NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
-# Photos that Pillow cannot read must be named, not skipped as non-images.
-_OTHER_PHOTOS = {".heic", ".heif", ".jxl", ".cr2", ".cr3", ".nef", ".arw", ".dng"}
+_REDUCTION = 4  # A scale at which JPEG decodes directly. It leaves at least 5 megapixels.
+_PHONE_FORMATS = ("JPEG", "MPO", "HEIF", None)  # None is an image made in memory.
 
 
 class UnusableImageError(ValueError):
     """One file gives no image. The message is the reason."""
+
+
+class _UnreadableError(UnusableImageError):
+    """The file may be no picture at all."""
 
 
 class Decoded(NamedTuple):
@@ -35,9 +36,12 @@ class Decoded(NamedTuple):
 
     def place(self, coordinates: tuple[float, ...] | None) -> tuple[float, ...] | None:
         """Converts coordinates in the full upright photo to those of `pixels`."""
-        if coordinates is None or self.reduction == 1:
-            return coordinates
-        return tuple((value + 0.5) / self.reduction - 0.5 for value in coordinates)
+        return None if coordinates is None else reduced_coordinates(coordinates, self.reduction)
+
+
+def reduced_coordinates(coordinates: tuple[float, ...], reduction: int) -> tuple[float, ...]:
+    """Returns where points lie in a copy whose sides are `reduction` times shorter."""
+    return tuple((value - (reduction - 1) / 2) / reduction for value in coordinates)
 
 
 def without_extension(name: str) -> str:
@@ -45,21 +49,26 @@ def without_extension(name: str) -> str:
     if name.lower().endswith(".bz2"):
         name = name[:-4]
     suffix = PurePath(name).suffix
-    return name.removesuffix(suffix) if suffix.lower() in _extensions() else name
+    return name.removesuffix(suffix) if suffix.lower() in formats.extensions() else name
 
 
 def is_image(file: Path) -> bool:
     """Whether a file is meant to be an image, by its extension or else by its first bytes."""
-    if PurePath(file.name.lower().removesuffix(".bz2")).suffix in _extensions():
+    if PurePath(file.name.lower().removesuffix(".bz2")).suffix in formats.extensions():
         return True
-    return stored_size(file) is not None
+    try:
+        with _opened(file):
+            return True
+    except UnusableImageError as error:
+        return not isinstance(error, _UnreadableError)
 
 
 def stored_size(file: Path) -> tuple[int, int] | None:
-    """Returns the rows and columns in a file's header, or None if it has no readable one."""
+    """Returns the rows and columns that a file decodes to, if its header is readable."""
     try:
         with _opened(file) as image:
-            return image.height, image.width
+            reduction = _reduction(image)
+            return math.ceil(image.height / reduction), math.ceil(image.width / reduction)
     except UnusableImageError:
         return None
 
@@ -67,15 +76,35 @@ def stored_size(file: Path) -> tuple[int, int] | None:
 def read_image(source: ImageSource, *, colour: bool = False) -> Decoded:
     """Returns upright pixels in their own range: [H, W], or [H, W, 3] with `colour`.
 
-    A caller's PIL image or open file is left as it was. Raises `UnusableImageError`.
+    A photo of more than `limits.MAX_PIXELS` is reduced. A caller's PIL image or open file is left
+    as it was. Raises `UnusableImageError`.
     """
     with _opened(source) as image:
-        if image.width * image.height > limits.MAX_PIXELS:
-            raise Image.DecompressionBombError
-        pixels = _pixels(ImageOps.exif_transpose(image), colour)
+        negative = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+        reduction = _reduction(image)
+        if image is source:
+            image = image.reduce(reduction) if reduction > 1 else image.copy()
+        elif reduction > 1:
+            small = image.width // reduction, image.height // reduction
+            # For HEIC, `draft` would pick an embedded thumbnail.
+            if image.format == "HEIF" or not image.draft(None, small):
+                image = image.reduce(reduction)
+        ImageOps.exif_transpose(image, in_place=True)
+        pixels = _pixels(image, colour)
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise UnusableImageError("it has NaN or infinite pixels")
-    return Decoded(pixels)
+    if negative and pixels.itemsize > 1:  # Pillow undoes TIFF's WhiteIsZero only up to 8 bits.
+        pixels = pixels.max() - pixels if pixels.dtype.kind == "f" else ~pixels
+    return Decoded(pixels, reduction)
+
+
+def _reduction(image: Image.Image) -> int:
+    pixels = image.width * image.height
+    if pixels <= limits.MAX_PIXELS:
+        return 1
+    if pixels <= limits.MAX_PHOTO_PIXELS and image.format in _PHONE_FORMATS:
+        return _REDUCTION
+    raise Image.DecompressionBombError
 
 
 def _pixels(image: Image.Image, colour: bool) -> np.ndarray:
@@ -86,7 +115,7 @@ def _pixels(image: Image.Image, colour: bool) -> np.ndarray:
     if image.has_transparency_data:  # What lies under a transparent pixel is arbitrary.
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    if colour or image.mode != "L":
+    if image.mode not in (("RGB",) if colour else ("RGB", "L")):
         image = image.convert("RGB")
     return np.asarray(image if colour else image.convert("L"))
 
@@ -94,48 +123,57 @@ def _pixels(image: Image.Image, colour: bool) -> np.ndarray:
 @contextlib.contextmanager
 def _opened(source: ImageSource) -> Iterator[Image.Image]:
     """Opens an image, and turns any failure to decode it into an `UnusableImageError`."""
-    if isinstance(source, str | os.PathLike) and not Path(source).is_file():
-        raise UnusableImageError("no such file")
     try:
         if isinstance(source, Image.Image):
+            if tags := getattr(source, "tag_v2", None):
+                formats.check_tiff(tags, str(getattr(source, "filename", "")))
             yield source
-            return
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            _stream(source) as stream,
-            Image.open(stream, formats=_formats()) as image,
-        ):
-            yield image
+        else:
+            with _stream(source) as stream:
+                yield formats.open_image(stream, str(getattr(source, "name", source)))
+    except UnusableImageError:
+        raise
+    except formats.UndecodableError as error:
+        raise UnusableImageError(str(error)) from None
     except Image.DecompressionBombError:
         raise UnusableImageError(
-            f"it is over the limit of {limits.MAX_PIXELS:,} pixels; save a smaller copy"
+            f"it is over the limit of {limits.MAX_PIXELS:,} pixels ({limits.MAX_PHOTO_PIXELS:,} "
+            "for JPEG and HEIC); save a smaller copy"
         ) from None
-    except UnidentifiedImageError:
-        raise UnusableImageError("damaged, or in a format that Pillow cannot read") from None
+    except Image.UnidentifiedImageError:
+        raise _UnreadableError("damaged, or in a format that Pillow cannot read") from None
     except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
-        raise UnusableImageError(f"damaged or unreadable ({error})") from error
+        raise _UnreadableError(f"damaged or unreadable ({error})") from error
 
 
-def _stream(source: str | os.PathLike[str] | IO[bytes]) -> IO[bytes]:
-    if isinstance(source, str | os.PathLike):
-        file = Path(source)
-        return bz2.open(file) if file.suffix.lower() == ".bz2" else file.open("rb")
-    if not source.seekable():
-        return io.BytesIO(source.read())
-    position = source.tell()
-    source.seek(0)
-    content = source.read()
-    source.seek(position)
-    return io.BytesIO(content)
+@contextlib.contextmanager
+def _stream(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[IO[bytes]]:
+    """Yields the decompressed content. Pillow gets no caller's file, as it might close it."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            if not Path(source).is_file():
+                raise _UnreadableError("no such file")
+            stream: IO[bytes] = stack.enter_context(Path(source).open("rb"))
+        elif isinstance(source, io.TextIOBase):
+            raise UnusableImageError("it is open as text; open it with mode 'rb'")
+        else:
+            if hasattr(source, "seekable") and source.seekable():
+                stack.callback(source.seek, source.tell())
+                source.seek(0)
+            stream = _in_memory(source, limits.MAX_UPLOAD_BYTES)
+        compressed = stream.read(3) == b"BZh"
+        stream.seek(0)
+        # Pillow reads no more than a file's size on disk, so it must not see the compressed one.
+        yield _in_memory(bz2.BZ2File(stream), limits.MAX_BZ2_BYTES) if compressed else stream
 
 
-@functools.cache
-def _formats() -> tuple[str, ...]:
-    Image.init()
-    return tuple(name for name in Image.ID if name not in _NOT_PICTURES)
-
-
-@functools.cache
-def _extensions() -> set[str]:
-    known = Image.registered_extensions()
-    return {suffix for suffix, name in known.items() if name in _formats()} | _OTHER_PHOTOS
+def _in_memory(stream: IO[bytes], limit: int) -> IO[bytes]:
+    content = io.BytesIO()
+    while chunk := stream.read(2**20):
+        content.write(chunk)
+        if content.tell() > limit:
+            raise _UnreadableError(
+                f"its content is over the limit of {limit >> 20} MiB; give it as a plain file"
+            )
+    content.seek(0)
+    return content

@@ -4,7 +4,11 @@ import math
 from collections.abc import Sequence
 
 MAX_PIXELS = 80_000_000
+MAX_PHOTO_PIXELS = 260_000_000  # Of a JPEG or HEIC file, which is reduced as it is decoded.
 MAX_BYTES = 4 * 2**30
+MAX_EMBEDDING_BYTES = 2**30
+MAX_UPLOAD_BYTES = 512 * 2**20
+MAX_BZ2_BYTES = 64 * 2**20
 MAX_TABLE_BYTES = 256 * 2**20
 
 
