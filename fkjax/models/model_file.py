@@ -31,7 +31,10 @@ FilePath = str | os.PathLike[str]
 
 
 def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
-    """Writes a model that only its owner can read. A failure leaves an earlier file whole."""
+    """Writes a model. A failure leaves an earlier file whole.
+
+    Only its owner can read a new model. One that is rewritten keeps its owner, group and mode.
+    """
     check_target(path, overwrite=overwrite)
     with _locked(path):
         check_target(path, overwrite=overwrite)
@@ -88,7 +91,8 @@ def check_target(path: FilePath, *, overwrite: bool) -> None:
 @contextlib.contextmanager
 def _locked(path: FilePath) -> Iterator[None]:
     target = Path(path).expanduser().resolve()
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), mode=0o600)
+    # The lock is empty and outlives its maker, who may be root: later owners must open it too.
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), mode=0o666)
     try:
         lock.acquire(timeout=1)
     except filelock.Timeout:
@@ -117,7 +121,10 @@ def _write(model: Model, path: FilePath) -> None:
         "preprocessing": dataclasses.asdict(model.preprocessing),
         "arrays": list(arrays),
     }
-    with atomic.replacing(path, mode=0o600) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with (
+        atomic.replacing(path, mode=0o600, keep_access=_replaces_a_model(path)) as stream,
+        zipfile.ZipFile(stream, "w") as archive,
+    ):
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, default=to_plain))
         for name, values in arrays.items():
             array = np.asarray(values)
@@ -125,6 +132,17 @@ def _write(model: Model, path: FilePath) -> None:
             member.compress_type = _compression(array)
             with archive.open(member, "w", force_zip64=True) as content:
                 np.lib.format.write_array(content, array, allow_pickle=False)
+
+
+def _replaces_a_model(path: FilePath) -> bool:
+    """Another kind of file, such as an empty one, does not say who may see these faces."""
+    if not (target := Path(path).expanduser()).is_file():
+        return False
+    try:
+        with target.open("rb") as stream:
+            return _HEADER.encode() in stream.read(30 + len(_HEADER))
+    except PermissionError:  # It may be another user's model.
+        return True
 
 
 def _compression(array: np.ndarray) -> int:
