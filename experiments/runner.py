@@ -100,16 +100,18 @@ def run(study: Study, arguments: Sequence[str]) -> int:
     values = flags.FlagValues()
     common_flags.define(values)
     study.define(values)
-    data_flags.define(values)
-    hosts.define(values)
     program = f"experiments.{study.name}"
-    return flagfiles.run(
-        functools.partial(_main, study, values),
-        values,
-        common_flags.with_shipped_flagfiles(arguments),
-        program=program,
-        usage=f"python -m {program} [flags]\n\n{study.usage or ''}",
-    )
+
+    def start() -> int:
+        return flagfiles.run(
+            functools.partial(_main, study, values),
+            values,
+            list(flagfiles.expand(arguments, values, common_flags.find_flagfile)),
+            program=program,
+            usage=f"python -m {program} [flags]\n\n{study.usage or ''}",
+        )
+
+    return flagfiles.exit_status(start, program)
 
 
 def _main(study: Study, values: flags.FlagValues) -> None:

@@ -72,13 +72,13 @@ def define(values: flags.FlagValues) -> None:
     list_flags.define_names(values, "recipes", _RECIPES, "What to fit.", choices=[*recipes.NAMED])
     list_flags.define_names(values, "conditions", "all", "The probes.", choices=[*CONDITIONS])
     flags.DEFINE_float("false_accept_rate", 0.01, "What models calibrate to.", flag_values=values)
+    text = "it must lie between 0 and 1."
+    flags.register_validator("false_accept_rate", lambda rate: 0 < rate < 1, text, values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses settings under which nothing can be measured."""
     spoiling.refuse_embeddings(source, values)
-    if not 0 < (rate := values.false_accept_rate) < 1:
-        raise ValueError(f"--false_accept_rate is {rate}; it must lie between 0 and 1.")
     _open_split(source.trial(0, values.seed, values.train_per_class))
 
 

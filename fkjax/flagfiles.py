@@ -1,10 +1,11 @@
 """Runs a program on absl flags, with flagfiles as people save them and errors of one line."""
 
+import contextlib
+import itertools
 import os
 import re
 import shlex
 import sys
-import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -19,6 +20,9 @@ _FLAG = re.compile(
     (?: \s+(?=--\w) | \s+(?:\#|//).* | \s+\\$ | $ )""",
     re.VERBOSE,
 )
+_COMMENT = ("#", "//")
+_SET_APART = re.compile(r"(\s\s+|\t)(#|//)(\s|$)")  # A comment that nobody takes for a name.
+_VERBATIM = "# The next line is one flag, exactly as it stands."
 _TYPOGRAPHIC = tuple("\u2018\u2019\u201c\u201d\u201e\u2013\u2014\u2212")
 _MAX_FLAGFILE_BYTES = 2**20
 
@@ -44,15 +48,25 @@ def run(
         usage: what `--help` prints above the flags.
         operands: whether the program takes arguments that are no flags.
     """
-    try:
-        status = None
+
+    def start() -> int | None:
         if {"-h", "-help", "--help", "--helpfull"} & set(arguments):
-            print(f"{usage.strip()}\n\nFlags:\n{_describe(values)}")
-        else:
-            rest = parse(values, arguments)
-            if rest and not operands:
-                raise ValueError(f"{rest[0]!r} is not a flag. Write flags as --name=value.")
-            status = main(*rest)
+            listed = flags.FlagValues()  # A copy is one list, not one for each defining module.
+            listed.append_flag_values(values)
+            print(f"{usage.strip()}\n\nFlags:\n{listed.get_help('  ')}")
+            return 0
+        rest = parse(values, arguments)
+        if rest and not operands:
+            raise ValueError(f"{rest[0]!r} is not a flag. Write flags as --name=value.")
+        return main(*rest)
+
+    return exit_status(start, program)
+
+
+def exit_status(main: Callable[[], int | None], program: str) -> int:
+    """Calls `main` and returns its status, or else says in one line what was wrong."""
+    try:
+        status = main()
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # The reader has what it wanted. Python would flush again on exit.
@@ -69,7 +83,7 @@ def run(
 def parse(values: flags.FlagValues, arguments: Sequence[str]) -> list[str]:
     """Sets the flags from a command line and its flagfiles, and returns the other arguments."""
     try:
-        return values(["", *_expand(arguments, values, ())])[1:]
+        return values(["", *expand(arguments, values)])[1:]
     except flags.UnrecognizedFlagError as error:
         raise ValueError(f"{error} (--help lists the flags)") from error
     except flags.Error as error:
@@ -77,19 +91,42 @@ def parse(values: flags.FlagValues, arguments: Sequence[str]) -> list[str]:
 
 
 def dump(values: flags.FlagValues, *, without: Collection[str] = ()) -> str:
-    """Returns a flagfile that sets every flag that has a value to that value."""
+    """Returns a flagfile of every flag that has a value, which absl's own parser reads alike."""
     lines = []
     for name in sorted(set(values) - set(without)):
-        for line in values[name].serialize().splitlines():
-            flag, equals, value = line.partition("=")
-            lines.append(f"{flag}{equals}{shlex.quote(value) if value else ''}\n")
-    return "".join(lines)
+        flag = values[name]
+        text = flag.serialize()
+        arguments = text.split("\n") if isinstance(flag, flags.MultiFlag) else [text]
+        lines += [line for argument in arguments if text for line in _lines_of(argument, values)]
+    return "".join(f"{line}\n" for line in lines)
 
 
-def _expand(
-    arguments: Sequence[str], values: flags.FlagValues, above: tuple[Path, ...]
+def _lines_of(argument: str, values: flags.FlagValues) -> list[str]:
+    name, _, value = argument.partition("=")
+    if "\n" in value or "\r" in value:
+        raise ValueError(f"{name} has a line break, which no flagfile can hold. Leave it out.")
+    if value != value.rstrip():  # With no equals sign, absl refuses the line instead of cutting it.
+        return ["# absl cannot read a value that ends in a space.", f"{name} {shlex.quote(value)}"]
+    with contextlib.suppress(ValueError):
+        if list(_flags_of(argument, values, "")) == [argument]:
+            return [argument]
+    return [_VERBATIM, argument]  # absl knows no quotes, and passes over this comment.
+
+
+def expand(
+    arguments: Sequence[str],
+    values: flags.FlagValues,
+    find: Callable[[Path], Path] = Path,
+    above: tuple[Path, ...] = (),
 ) -> Iterator[str]:
-    """Yields the arguments with each flagfile replaced by its flags."""
+    """Yields the arguments with each flagfile replaced by its flags.
+
+    Args:
+        arguments: a command line, or a flagfile's flags.
+        values: the program's flags, which are not set.
+        find: returns the file that a flagfile's name stands for, at any depth.
+        above: the flagfiles that led to these arguments.
+    """
     remaining = iter(arguments)
     for argument in remaining:
         name, equals, value = argument.partition("=")
@@ -99,10 +136,10 @@ def _expand(
             value = value if equals else next(remaining, "")
             if not value:
                 raise ValueError("--flagfile needs a file: --flagfile=FILE.")
-            file = Path(value).expanduser()
+            file = find(Path(value).expanduser())
             if file.resolve() in above:
                 raise ValueError(f"The flagfile {file} includes itself.")
-            yield from _expand(_read(file, values), values, (*above, file.resolve()))
+            yield from expand(_read(file, values), values, find, (*above, file.resolve()))
         else:
             yield argument
 
@@ -117,15 +154,15 @@ def _read(file: Path, values: flags.FlagValues) -> list[str]:
         raise ValueError(f"Cannot read the flagfile {file}: {error.strerror}.") from error
     if len(text) > _MAX_FLAGFILE_BYTES or "\0" in text:
         raise ValueError(f"The flagfile {file} is not a short UTF-8 text. Save it as UTF-8.")
-    return [
-        flag
-        for number, line in enumerate(text.split("\n"), 1)
-        for flag in _flags_of(line.strip(), values, f"{file}, line {number}")
-    ]
+    found, lines = [], [line.strip() for line in text.split("\n")]
+    for number, (before, line) in enumerate(itertools.pairwise(["", *lines]), 1):
+        verbatim = before == _VERBATIM and line.startswith("--")
+        found += [line] if verbatim else _flags_of(line, values, f"{file}, line {number}")
+    return found
 
 
 def _flags_of(line: str, values: flags.FlagValues, where: str) -> Iterator[str]:
-    while line and not line.startswith(("#", "//")):
+    while line and not line.startswith(_COMMENT):
         match = _FLAG.match(line)
         value = match["bare"] if match else None
         if line.startswith(_TYPOGRAPHIC) or (value or "").startswith(_TYPOGRAPHIC):
@@ -135,26 +172,27 @@ def _flags_of(line: str, values: flags.FlagValues, where: str) -> Iterator[str]:
                 f"{where}: {line[:80]!r} is not a flag. Write one --name=value a line, with any "
                 "quotes around the whole value."
             )
+        name = match["name"]
+        if value is not None and _may_go_on(name, value, line[match.end("bare") :], values):
+            raise ValueError(
+                f"{where}: {line[:80]!r} may end in a comment or be one value. Put quotes around "
+                "the value, or the comment on a line of its own."
+            )
         if match["quoted"]:  # Not shlex: a backslash belongs to a pattern or to a Windows path.
             value = re.sub(r"""(['"])(.*?)\1""", r"\2", match["quoted"])
-        name = match["name"]
         if value is None and (name == "flagfile" or (name in values and not values[name].boolean)):
             raise ValueError(f"{where}: --{name} needs a value on the same line: --{name}=VALUE.")
         yield f"--{name}" if value is None else f"--{name}={value}"
         line = line[match.end() :]
 
 
-def _describe(values: flags.FlagValues) -> str:
-    rows = []
-    for name in values:
-        flag = values[name]
-        shown = flag.default not in (None, "", [], ()) and flag.default is not False
-        rows.append((name, flag.help + (f" Default: {flag.default_as_str}." if shown else "")))
-    rows.append(("flagfile", "A file of further flags, one a line."))
-    indent = " " * (max(len(name) for name, _ in rows) + 6)
-    return "\n".join(
-        textwrap.fill(
-            text, 100, initial_indent=f"  --{name}".ljust(len(indent)), subsequent_indent=indent
-        )
-        for name, text in rows
-    )
+def _may_go_on(name: str, value: str, rest: str, values: flags.FlagValues) -> bool:
+    """Whether what looks like a comment may be the rest of a value, as in `faces/set #2`."""
+    if not rest.lstrip().startswith(_COMMENT) or _SET_APART.match(rest):
+        return False
+    try:
+        if name in values:
+            values[name].parser.parse(value + rest)
+    except ValueError:  # A number or a choice cannot hold it.
+        return False
+    return True

@@ -76,12 +76,61 @@ def test_later_flags_win_and_files_nest_but_not_in_circles(read, tmp_path):
         read(f"--flagfile={tmp_path}/flags.cfg")
 
 
-@pytest.mark.parametrize("text", ["", " a # b --c ", "'\"\\", "\u201cZoë"])
-def test_a_dump_reads_back_exactly(values, read, text):
-    flagfiles.parse(values, [f"--data={text}", "--nodetect"])
-    before, dumped = values.flag_values_dict(), flagfiles.dump(values)
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("--data=faces/set #2", "--data=Ann # 1", "--data faces  #2", "--data= #2"),
+        *("--data=a //b", "--detect --data=set #2 --repeats=3", "--flagfile=run #2.cfg"),
+    ],
+)
+def test_a_value_is_never_cut_at_what_may_be_no_comment(read, line):
+    with pytest.raises(ValueError, match=r"line 2: .* may end in a comment .* quotes"):
+        read(f"--repeats=1\n{line}")
+
+
+@pytest.mark.parametrize(
+    ("line", "data"),
+    [
+        ("--data='set #2' #3", "set #2"),
+        ("--data=set#2", "set#2"),
+        ("--data=#2", "#2"),
+        ("--data=set  # The second", "set"),
+        ("--data=set\t// The second", "set"),
+        ("--data=set --repeats=2 #twice", "set"),
+        ("--data=set --detect=true #why", "set"),
+    ],
+)
+def test_a_comment_that_cannot_be_mistaken_is_read(read, line, data):
+    assert read(line)["data"] == data
+
+
+def test_we_and_absl_read_a_dump_back_exactly(values, read, tmp_path, rng):
+    flags.DEFINE_list("bands", [], "Some names.", flag_values=values)
+    flags.DEFINE_multi_string("label", None, "More names.", flag_values=values)
+    pieces = [*" \t#'\"\\=,\u201c\u2028ë", "//", "--detect", "  # ", r"^(\d+)_", r"C:\My photos"]
+    texts = ["".join(rng.choice(pieces, rng.integers(6))).rstrip() for _ in range(300)]
+    for text in ["faces/set #2", "'quoted'", "a \\", *texts]:
+        values.unparse_flags()
+        given = f"--data={text}", f"--label={text}", "--label=b", '--bands="a,b",c #', "--nodetect"
+        flagfiles.parse(values, given)
+        before, dumped = values.flag_values_dict(), flagfiles.dump(values)
+        values.unparse_flags()
+        assert read(dumped) == before
+        values.unparse_flags()
+        values(["", f"--flagfile={tmp_path}/flags.cfg"])
+        assert values.flag_values_dict() == before
+
+
+def test_a_value_that_absl_cannot_read_is_not_cut_either(values, read, tmp_path):
+    values.pattern = "^(.+)='\" "
+    dumped = flagfiles.dump(values)
     values.unparse_flags()
-    assert read(dumped) == before
+    assert read(dumped)["pattern"] == "^(.+)='\" "
+    with pytest.raises(flags.UnrecognizedFlagError):
+        values(["", f"--flagfile={tmp_path}/flags.cfg"])
+    values.pattern = "a\n--detect"
+    with pytest.raises(ValueError, match="--pattern has a line break"):
+        flagfiles.dump(values)
 
 
 def test_run_gives_one_line_and_a_status(values, capsys):
@@ -95,4 +144,5 @@ def test_run_gives_one_line_and_a_status(values, capsys):
     assert run() == (1, "", "study: No such folder.\n")
     assert "'3' is not a flag" in run("--detect", "3")[2]
     status, out, _ = run("--wrong", "--help")
-    assert status == 0 and out.startswith("Measures.") and "How often. Default: '10'" in out
+    assert status == 0 and out.startswith("Measures.") and "--repeats: How often." in out
+    assert "(default: '10')" in out and "--flagfile" in out

@@ -11,6 +11,7 @@ from absl import flags
 from matplotlib.figure import Figure
 
 from experiments.runner import Report, Study
+from experiments.study_parts import window_grid
 from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
@@ -18,16 +19,10 @@ from fkjax import plots, recipes
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.recipe import Arrays, Evidence
-from fkjax.selection.criteria import CentredAlignment, KernelCriterion, ProjectionCriterion
 
 MOST_FEATURES = 14
 _FEATURES_DRAWN = 8  # As in Figure 5.3.
 _WHOLE, _UNBATCHED, _DEFAULT = "whole face", "whole face, no batches", "default"
-_CRITERIA = {
-    "kernel": KernelCriterion(),
-    "projection": ProjectionCriterion(),
-    "alignment": CentredAlignment(),
-}
 _LINES = {
     _WHOLE: {"color": "black"},
     _UNBATCHED: {"color": "black", "linestyle": ":"},
@@ -86,25 +81,28 @@ def _define(values: flags.FlagValues) -> None:
     list_flags.define_numbers(values, "features", "1-14", text, low=1, high=MOST_FEATURES)
     text = "People in a batch, which has its own windows and subspace. 0 means no batches."
     flags.DEFINE_integer("batch_size", 27, text, 0, None, values)
-    text = "Twice sigma squared, as a multiple of the mean squared distance in training."
-    flags.DEFINE_float("bandwidth", recipes.mrfk().bandwidth, text, flag_values=values)
+    text = "give at least 2 people, or 0 for no batches."
+    flags.register_validator("batch_size", lambda people: people != 1, text, values)
+    window_grid.define_bandwidth(values)
     text = "What the search maximises: eq. 5.1, eq. 3.32 or centred alignment."
-    flags.DEFINE_enum("criterion", "kernel", list(_CRITERIA), text, values)
+    flags.DEFINE_enum("criterion", "kernel", list(window_grid.CRITERIA), text, values)
     flags.DEFINE_bool("improved", True, "Also measure fkjax's default recipe.", values)
+    flags.register_multi_flags_validator(
+        ["embeddings", "improved"],
+        lambda given: given["improved"] or not given["embeddings"],
+        "--embeddings go into the default recipe, which --noimproved leaves out.",
+        values,
+    )
 
 
 def _settings(
     curves: Sequence[Curve], values: flags.FlagValues, people: int
 ) -> list[tuple[Row, FaceKernel]]:
     """Returns the thesis's recipes and the whole-face baselines, each with its row's columns."""
-    if values.batch_size == 1:
-        raise ValueError("--batch_size is 1; give at least 2 people, or 0 for no batches.")
-    if values.embeddings and not values.improved:
-        raise ValueError("--embeddings go into the default recipe, which --noimproved leaves out.")
     fields: dict[str, Any] = {
         "batch_size": values.batch_size or None,
         "bandwidth": values.bandwidth,
-        "criterion": _CRITERIA[values.criterion],
+        "criterion": window_grid.CRITERIA[values.criterion],
     }
     settings = [
         (

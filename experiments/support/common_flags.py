@@ -1,13 +1,12 @@
 """The flags of every study, and the names and files that follow from them."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from absl import flags
 
 from experiments.support import hosts
-from fkjax import flagfiles
+from fkjax import data_flags, flagfiles
 
 _SHIPPED = Path(__file__).parent.parent / "configs"
 _INPUTS = ("data", "embeddings", "eyes")
@@ -15,38 +14,39 @@ _PLACE = ("out", *hosts.FLAGS)
 
 
 def define(values: flags.FlagValues) -> None:
-    """Defines the flags."""
+    """Defines the flags, with those for reading data and for several hosts."""
     for name, text in {
         "data": "A folder, a CSV manifest, an .npz or a .mat. Default: the built-in ORL faces.",
         "out": "The folder for the results. Default: one under results/, named by the settings.",
         "embeddings": "An .npz of a pretrained network's vectors, for the default recipe to add.",
     }.items():
         flags.DEFINE_string(name, None, text, values)
+        refuse_empty(values, name)
     flags.DEFINE_integer("repeats", 3, "Random splits to measure.", 1, 10_000, values)
     flags.DEFINE_integer("train_per_class", 3, "Training images of each person.", 1, None, values)
     flags.DEFINE_integer("seed", 0, "Repeat r splits with the seed SEED + r.", 0, 2**30, values)
+    data_flags.define(values)
+    refuse_empty(values, "eyes")
+    hosts.define(values)
 
 
-def with_shipped_flagfiles(arguments: Sequence[str]) -> list[str]:
-    """Points --flagfile=[experiments/configs/]NAME at the installed file, if there is no other."""
-    found = []
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        flag = "--flagfile=" if argument.startswith("--flagfile=") else ""
-        file = Path(argument.removeprefix(flag))
-        if (flag or before == "--flagfile") and not file.exists():
-            shipped = _SHIPPED / file.name
-            if file.parent.as_posix() in (".", "experiments/configs") and shipped.is_file():
-                argument = f"{flag}{shipped}"
-        found.append(argument)
-    return found
+def refuse_empty(values: flags.FlagValues, name: str) -> None:
+    """Makes a flag for a path refuse an empty one, as an unset shell variable gives."""
+    text = "it is empty. Give a path, or leave the flag out."
+    flags.register_validator(name, lambda path: path != "", text, values)
+
+
+def find_flagfile(file: Path) -> Path:
+    """Points [experiments/configs/]NAME at the installed file, if there is no other."""
+    shipped = _SHIPPED / file.name
+    named = file.parent.as_posix() in (".", "experiments/configs")
+    return shipped if named and shipped.is_file() and not file.exists() else file
 
 
 def settle_paths(values: flags.FlagValues) -> None:
-    """Refuses empty paths and makes the inputs absolute, so that flags.cfg works from anywhere."""
-    for name in (*_INPUTS, "out"):
-        if values[name].value == "":
-            raise ValueError(f"--{name} is empty. Give a path, or leave the flag out.")
-        if name in _INPUTS and (path := values[name].value):
+    """Makes the inputs absolute, so that flags.cfg works from anywhere."""
+    for name in _INPUTS:
+        if path := values[name].value:
             values[name].value = str(Path(path).expanduser().absolute())
 
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import jax
 import numpy as np
@@ -33,46 +34,49 @@ def define(values: flags.FlagValues) -> None:
         lower_bound=0,
         flag_values=values,
     )
+    for name in "coordinator_address", "bind_address":
+        flags.register_validator(name, _is_address, "give HOST:PORT of process 0.", values)
+    flags.register_multi_flags_validator(FLAGS, _check_together, flag_values=values)
+
+
+def _is_address(address: str | None) -> bool:
+    match = re.fullmatch(r"\S+:([0-9]+)", address or "")
+    return 0 < int(match[1]) < 2**16 if match else not address
+
+
+def _check_together(given: Mapping[str, Any]) -> bool:
+    if given["process_id"] >= given["num_processes"]:
+        raise flags.ValidationError("--process_id must be under --num_processes.")
+    if given["num_processes"] > 1 and not given["coordinator_address"]:
+        raise flags.ValidationError("--coordinator_address must be HOST:PORT of process 0.")
+    placed = given["coordinator_address"] or given["bind_address"] or given["local_device_ids"]
+    if given["num_processes"] == 1 and placed:
+        raise flags.ValidationError(
+            "these are for several processes; give --num_processes and --process_id too."
+        )
+    return True
 
 
 @contextlib.contextmanager
 def connected(values: flags.FlagValues) -> Iterator[None]:
     """Joins the other processes, if there are any. Nothing is detected or guessed."""
-    if values.process_id >= values.num_processes:
-        raise ValueError(
-            f"--process_id is {values.process_id}; it must be under --num_processes "
-            f"({values.num_processes})."
-        )
     if values.num_processes == 1:
-        if values.coordinator_address or values.bind_address or values.local_device_ids:
-            raise ValueError(
-                "--coordinator_address, --bind_address and --local_device_ids are for several "
-                "processes; give --num_processes and --process_id too."
-            )
         yield
         return
-    bind_address = values.bind_address or values.coordinator_address
-    _check_address("coordinator_address", values.coordinator_address)
-    _check_address("bind_address", bind_address)
     jax.distributed.initialize(
         values.coordinator_address,
         values.num_processes,
         values.process_id,
         values.local_device_ids,
         cluster_detection_method="deactivate",
-        coordinator_bind_address=bind_address,  # JAX's own default is every interface.
+        # JAX's own default is every interface.
+        coordinator_bind_address=values.bind_address or values.coordinator_address,
     )
     gather(bytes)  # Connecting has a short time limit, so do it before anyone has work.
     try:
         yield
     finally:
         jax.distributed.shutdown()
-
-
-def _check_address(name: str, address: str | None) -> None:
-    match = re.fullmatch(r"\S+:([0-9]+)", address or "")
-    if not match or not 0 < int(match[1]) < 2**16:
-        raise ValueError(f"--{name} must be HOST:PORT of process 0, not {address!r}.")
 
 
 def gather(work: Callable[[], bytes]) -> list[bytes]:

@@ -25,7 +25,7 @@ def test_each_command_and_flag_is_in_the_help_and_the_manual(run, name):
     assert name in run("--help").out and f"fkjax {name}" in manual
     assert text == run(f"help {name}").out
     for flag in usage.COMMANDS[name].define_flags():
-        assert f"  --{flag} " in text and re.search(rf"--{flag}\b", manual)
+        assert re.search(rf"  --(\[no\])?{flag}: ", text) and re.search(rf"--{flag}\b", manual)
 
 
 @pytest.mark.parametrize(

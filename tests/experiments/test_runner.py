@@ -1,6 +1,8 @@
 import csv
 import dataclasses
+import importlib
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,9 +11,12 @@ from pathlib import Path
 import filelock
 import numpy as np
 import pytest
+from absl import flags
 from PIL import Image
 
-from experiments import runner
+from experiments import mrfk, runner, window_sizes
+from experiments.support import common_flags
+from fkjax import flagfiles
 from tests.experiments import toy_study
 
 
@@ -75,6 +80,47 @@ def test_flags_cfg_reruns_it_from_anywhere(monkeypatch):
     monkeypatch.chdir("o")
     assert runner.run(toy_study.STUDY, ["--flagfile=flags.cfg", "--out=../again"]) == 0
     assert rows("../again") == rows(".")
+
+
+def test_absl_reads_flags_cfg_and_the_shipped_flagfiles_as_we_do():
+    Path("set #2").mkdir()
+    Path("faces.npz").rename("set #2/it's.npz")
+    assert run("--data=set #2/it's.npz", "--out=o", r'--name="^(\d+) --x"  # y') == 0
+    shipped = sorted(Path(runner.__file__).with_name("configs").glob("*.cfg"))
+    for file in Path("o/flags.cfg"), *shipped:
+        name = re.sub("_full|_feret_.", "", file.stem)
+        module = importlib.import_module(f"experiments.{name}") if file in shipped else toy_study
+        ours, absls = flags.FlagValues(), flags.FlagValues()
+        for values in ours, absls:
+            common_flags.define(values)
+            module.STUDY.define(values)
+        flagfiles.parse(ours, [f"--flagfile={file}"])
+        absls(["", f"--flagfile={file}"])
+        assert ours.flag_values_dict() == absls.flag_values_dict()
+        if module is toy_study:
+            assert absls.data.endswith("set #2/it's.npz") and absls.name == r'"^(\d+) --x"  # y'
+    assert len(shipped) > 10
+
+
+@pytest.mark.parametrize("name", ["window_sizes_full.cfg", "experiments/configs/mrfk.cfg"])
+def test_a_shipped_flagfile_is_found_inside_another_unless_the_user_has_one(name):
+    def outcome():
+        seen = []
+        study = runner.Study("toy", None, own.define, None, None, lambda _, v: stop(seen, v))
+        assert run("--flagfile=outer.cfg", study=study) == 1
+        return seen
+
+    def stop(seen, values):
+        seen += [values.repeats, values.seed]
+        raise ValueError("Enough.")
+
+    own, repeats = (mrfk.STUDY, 3) if "mrfk" in name else (window_sizes.STUDY, 6)
+    Path("inner.cfg").write_text(f"--repeats=9\n--flagfile={name}")
+    Path("outer.cfg").write_text("--flagfile=inner.cfg\n--seed=4")
+    assert outcome() == [repeats, 4]
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("--repeats=2")
+    assert outcome() == [2, 4]
 
 
 def test_resumes_after_a_failure_a_torn_write_and_for_more_repeats(monkeypatch):

@@ -95,7 +95,8 @@ def test_feret_flagfiles_on_a_made_up_tree(module, subset, probes, rng):
         (mrfk, ["--levels=14"], "12, 13, 23, 123"),
         (mrfk, ["--features=15"], "from 1 to 14"),
         (mrfk, ["--bandwidth=nan"], "bandwidth"),
-        (hmrfk, ["--batch_size=1"], "--batch_size"),
+        (hmrfk, ["--batch_size=1"], "--batch_size=1: give at least 2"),
+        (mrfk, ["--embeddings=e.npz", "--noimproved"], "--noimproved leaves out"),
         (mrfk, ["--flagfile", "mrfk_feret_a.cfg"], "--data, which is not given"),
     ],
 )
