@@ -20,4 +20,19 @@ def as_float(values: ArrayLike) -> jax.Array:
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> jax.Array:
     """Returns the quotient, and zero (with a finite gradient) where the denominator is zero."""
     empty = jnp.asarray(denominator) == 0
-    return jnp.where(empty, 0, numerator / jnp.where(empty, 1, denominator))
+    with jax.numpy_dtype_promotion("standard"):  # Either may be a count.
+        return jnp.where(empty, 0, numerator / jnp.where(empty, 1, denominator))
+
+
+@jax.custom_jvp
+def sqrt(values: jax.Array) -> jax.Array:
+    """Returns the square root. Its slope at zero is zero, where JAX's is infinite."""
+    return jnp.sqrt(values)
+
+
+sqrt.defjvps(lambda change, root, _: change * divide(0.5, root))
+
+
+def norm(values: jax.Array, axis: int | None = None, keepdims: bool = False) -> jax.Array:
+    """Returns the Euclidean length, with a gradient of zero at zero."""
+    return sqrt(jnp.sum(values * values, axis, keepdims=keepdims))

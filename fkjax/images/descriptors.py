@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from fkjax.images.log_gabor import angular_filters, radial_filters
 from fkjax.images.pyramid import pool, smooth
-from fkjax.numerics import as_float
+from fkjax.numerics import as_float, norm, sqrt
 
 _TINY = 1e-6
 
@@ -37,8 +37,8 @@ def _contrast(sizes: jax.Array) -> jax.Array:
 
 def _cells(responses: jax.Array, floor: float = 1.0) -> jax.Array:
     cells = jnp.moveaxis(pool(responses, sigma=1.5, step=3), 1, 3)
-    lengths = jnp.linalg.norm(cells, axis=3, keepdims=True)
-    return jnp.sqrt(cells / (lengths + floor * lengths.mean((1, 2), keepdims=True) + _TINY))
+    lengths = norm(cells, axis=3, keepdims=True)
+    return sqrt(cells / (lengths + floor * lengths.mean((1, 2), keepdims=True) + _TINY))
 
 
 @jax.jit
@@ -74,9 +74,9 @@ def sign_codes(images: ArrayLike) -> jax.Array:
     """
     x, y, xx, yy, xy = _derivatives(_logarithm(images), 1.2, (0, 1), (1, 0), (0, 2), (2, 0), (1, 1))
     responses = [x, y, 3 * xx, 3 * yy, 6 * xy]
-    size = jnp.sqrt(sum(response**2 for response in responses))
+    size = sqrt(sum(response**2 for response in responses))
     contrast = _contrast(size)
-    codes = jnp.sqrt(size / contrast)
+    codes = sqrt(size / contrast)
     for response in responses:
         bit = jax.nn.sigmoid(8 * response / contrast)
         codes = jnp.concatenate([codes * bit, codes * (1 - bit)], 1)
@@ -101,5 +101,5 @@ def gabor_magnitudes(images: ArrayLike) -> jax.Array:
         return sum((part[q] * bank[q] for q in quarters), jnp.zeros((), part.dtype))
 
     responses = jnp.fft.ifft2(jax.lax.complex(folded(spectrum.real), folded(spectrum.imag)))
-    sizes = jnp.sqrt(responses.real**2 + responses.imag**2)
+    sizes = sqrt(responses.real**2 + responses.imag**2)
     return _cells(sizes / _contrast(sizes.mean(1, keepdims=True)))

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, sqrt
 
 
 @jax.jit
@@ -32,7 +32,7 @@ def optical_flow(
 
     down, right = jnp.gradient(reference[None], axis=(1, 2))
     # In units of the typical gradient, so the range of the values does not matter.
-    unit = jnp.sqrt(jnp.mean(down * down + right * right))
+    unit = sqrt(jnp.mean(down * down + right * right))
     down, right, change = (divide(x, unit) for x in (down, right, reference[None] - images))
     yy, xy, xx = average(down * down) + ridge, average(down * right), average(right * right) + ridge
     y, x = average(down * change), average(right * change)

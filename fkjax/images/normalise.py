@@ -5,9 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from fkjax.numerics import as_float, divide
+from fkjax.numerics import as_float, divide, matmul
 
 _LEVELS = 256
+_SOFTNESS = (
+    3.0  # In levels. Less would follow the histogram's noise, and more would blur its peaks.
+)
 
 
 def oval_mask(size: tuple[int, int]) -> np.ndarray:
@@ -31,21 +34,47 @@ def equalise(images: ArrayLike, mask: ArrayLike | None = None) -> jax.Array:
 
     Each image's own range is cut into 256 levels. Pixels outside `mask` [height, width] do not
     count, and become zero. Costs O(pixels).
+
+    The result is a staircase, so its derivative is that of a smoothed form, in which "at most as
+    bright" is a Gaussian step of three levels. It predicts changes of a few grey levels.
     """
     images, inside = _masked(images, mask)
 
     def of_image(image: jax.Array) -> jax.Array:
         low = image.min(where=inside, initial=jnp.inf)
         span = image.max(where=inside, initial=-jnp.inf) - low
-        # The offset is not quite a half, so that whole-number pixels never land on a tie, which
-        # processors round differently.
-        levels = jnp.floor((image - low) * divide(_LEVELS - 1, span) + 0.5005)
-        levels = jnp.where(inside, levels, 0).astype(jnp.int32)
-        counts = jnp.zeros(_LEVELS, jnp.int32).at[levels].add(inside.astype(jnp.int32))
-        shares = jnp.cumsum(counts).astype(image.dtype) / inside.sum()
-        return jnp.where(inside, shares[levels], 0)
+        ranks = _ranks(jnp.where(inside, image - low, 0) * divide(_LEVELS - 1, span), inside)
+        return jnp.where(inside, ranks / inside.sum(dtype=image.dtype), 0)
 
     return jax.vmap(of_image)(images)
+
+
+def _histogram(greys: jax.Array, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Returns the sum of the weights at each level, and each pixel's level."""
+    # The offset is not quite a half, so that whole-number pixels never land on a tie, which
+    # processors round differently.
+    levels = jnp.floor(greys + 0.5005).astype(jnp.int32)
+    return jnp.zeros(_LEVELS, weights.dtype).at[levels].add(weights), levels
+
+
+@jax.custom_jvp
+def _ranks(greys: jax.Array, inside: jax.Array) -> jax.Array:
+    counts, levels = _histogram(greys, inside.astype(jnp.int32))
+    return jnp.cumsum(counts).astype(greys.dtype)[levels]
+
+
+@_ranks.defjvp
+def _ranks_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+    """Pixel i overtakes pixel j at the rate bell(grey_i - grey_j) (change_i - change_j)."""
+    (greys, inside), change = primals, tangents[0]
+    steps = jnp.arange(_LEVELS, dtype=greys.dtype)
+    bell = jax.scipy.stats.norm.pdf(steps[:, None], steps[None, :], _SOFTNESS)
+
+    def nearby(weights: jax.Array | float) -> jax.Array:
+        sums, levels = _histogram(greys, weights * inside.astype(greys.dtype))
+        return matmul(bell, sums)[levels]
+
+    return _ranks(greys, inside), change * nearby(1.0) - nearby(change)
 
 
 @jax.jit

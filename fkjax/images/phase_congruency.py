@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from fkjax.images.log_gabor import angular_filters, radial_filters
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, sqrt
 from fkjax.parallel import map_chunks
 
 _EPSILON = 1e-4  # In grey levels of 0..255.
@@ -79,11 +79,11 @@ def _energy(
     responses = jnp.fft.ifft2(jax.lax.complex(spectrum.real * filters, spectrum.imag * filters))
     # XLA vectorises sums of separate real arrays, but not reductions or complex arithmetic.
     evens, odds = list(responses.real), list(responses.imag)
-    amplitudes = [jnp.sqrt(e * e + o * o) for e, o in zip(evens, odds, strict=True)]
+    amplitudes = [sqrt(e * e + o * o) for e, o in zip(evens, odds, strict=True)]
     even, odd, amplitude = (functools.reduce(jnp.add, x) for x in (evens, odds, amplitudes))
     power = even * even + odd * odd
     disagreement = sum(jnp.abs(e * odd - o * even) for e, o in zip(evens, odds, strict=True))
-    energy = (power - disagreement) / (jnp.sqrt(power) + _EPSILON)
+    energy = (power - disagreement) / (sqrt(power) + _EPSILON)
 
     # Noise has Rayleigh amplitudes, which shrink by _RATIO from scale to scale.
     scales = len(filters)
@@ -94,6 +94,7 @@ def _energy(
     return weight * jnp.maximum(energy - jnp.maximum(threshold, _EPSILON), 0), amplitude
 
 
+@jax.custom_jvp
 def _median(values: jax.Array) -> jax.Array:
     """Returns the median of non-negative values by bisection, as XLA sorts slowly on the CPU.
 
@@ -117,3 +118,7 @@ def _median(values: jax.Array) -> jax.Array:
     # An even number of values has a second middle one, unless the two tie.
     lower = jnp.where(2 * under == size, jnp.where(values < upper, values, 0).max(), upper)
     return (lower + upper) / 2
+
+
+# The bisection follows the mean, but the median moves with its middle values.
+_median.defjvps(lambda change, _, values: jax.jvp(jnp.median, (values,), (change,))[1])

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from fkjax.images.descriptors import gradient_orientations
 from fkjax.images.jitter import move
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, norm, sqrt
 
 _REACH = 1 / 6  # The largest correction, as a share of the width.
 
@@ -85,10 +85,10 @@ def separation(maps: ArrayLike, labels: ArrayLike) -> jax.Array:
     """Returns how far the partial correlations of one person's maps stand out, in deviations."""
     vectors, labels = _flat(as_float(maps)), jnp.asarray(labels)
     vectors = vectors - vectors.mean(0, keepdims=True)
-    vectors = divide(vectors, jnp.linalg.norm(vectors, axis=1, keepdims=True))
+    vectors = divide(vectors, norm(vectors, axis=1, keepdims=True))
     identity = jnp.eye(len(vectors), dtype=vectors.dtype)
     precision = _solve(matmul(vectors, vectors.T), identity)
     scales = jnp.diagonal(precision) ** -0.5
     partial = -precision * scales[:, None] * scales[None, :] * (1 - identity)
     same = (labels[:, None] == labels[None, :]) * (1 - identity)
-    return divide(jnp.sum(same * (partial - partial.mean())), same.sum() * partial.std())
+    return divide(jnp.sum(same * (partial - partial.mean())), same.sum() * sqrt(partial.var()))

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.eigen import leading_eigenpairs, scale
+from fkjax.numerics import as_float, divide, matmul, norm
 
 _NOISE = 0.01  # Of the largest variance. Axes with less than this are not raised further.
 _FLOOR = 0.1  # Of a typical cell's length.
@@ -22,9 +23,10 @@ def learn_whitening(maps: ArrayLike, *, channels: int) -> tuple[jax.Array, jax.A
     maps = as_float(maps)
     mean = maps[0] + (maps - maps[:1]).mean(0)  # Exact where all the maps agree.
     cells = (maps - mean[None]).reshape(-1, maps.shape[3])
-    values, vectors = jnp.linalg.eigh(matmul(cells.T, cells))
-    basis = (vectors * (divide(values, values[-1])[None, :] + _NOISE) ** -0.5)[:, -channels:]
-    return mean, divide(basis, jnp.linalg.norm(matmul(cells, basis), axis=1).mean())
+    values, vectors = leading_eigenpairs(matmul(cells.T, cells))
+    variances = divide(values, values[0, 0]) + _NOISE * jnp.eye(len(values), dtype=values.dtype)
+    basis = scale(vectors, variances, -0.5)[:, ::-1][:, -channels:]
+    return mean, divide(basis, norm(matmul(cells, basis), axis=1).mean())
 
 
 @jax.jit
@@ -34,4 +36,4 @@ def whiten(maps: ArrayLike, mean: ArrayLike, basis: ArrayLike) -> jax.Array:
     The bound keeps a covered or shadowed cell from outweighing its neighbours.
     """
     cells = matmul(as_float(maps) - as_float(mean)[None], as_float(basis))
-    return cells / (jnp.linalg.norm(cells, axis=3, keepdims=True) + _FLOOR)
+    return cells / (norm(cells, axis=3, keepdims=True) + _FLOOR)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from fkjax.eigen import leading_eigenpairs
 from fkjax.numerics import as_float, matmul
 from fkjax.subspaces.subspace import Subspace, project
 
@@ -23,9 +24,9 @@ def vector_pca(vectors: ArrayLike, *, components: int) -> Subspace:
     vectors = as_float(vectors)
     mean = vectors.mean(0)
     centred = vectors - mean[None, :]
-    values, basis = jnp.linalg.eigh(matmul(centred.T, centred))
-    varies = values > 8 * jnp.finfo(values.dtype).eps * values.sum()
-    basis = jnp.where(varies[None, :], basis, 0)[:, ::-1][:, :components]
+    values, basis = leading_eigenpairs(matmul(centred.T, centred))
+    varies = values.diagonal() > 8 * jnp.finfo(values.dtype).eps * values.trace()
+    basis = jnp.where(varies[None, :], basis, 0)[:, :components]
     return Subspace(basis, -matmul(mean, basis))
 
 

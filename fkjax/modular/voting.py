@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 
 from fkjax.kernels.functions import gaussian_kernel, squared_distances
 from fkjax.modular.pooled import vector_pca
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, sqrt
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.neighbours import class_distances
@@ -98,7 +98,7 @@ def fit_committee(
     anchors = None if method == "pca" else places[:, :, rows]
 
     def fit(module: jax.Array) -> Voter:
-        sigma = jnp.sqrt(bandwidth * _cut(places, module).var(0).sum())
+        sigma = sqrt(bandwidth * _cut(places, module).var(0).sum())
         inputs = _inputs(places, anchors, module, sigma)
         if method == "pca":
             subspace = vector_pca(inputs, components=components)

@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from fkjax.images.flow import optical_flow
 from fkjax.modular.voting import Committee, nearest_shares
-from fkjax.numerics import as_float, divide
+from fkjax.numerics import as_float, divide, norm
 
 _ROWS = 128  # Images whose distances to all the others are held at once.
 
@@ -41,7 +41,7 @@ def leave_one_out_accuracy(committee: Committee, *, neighbours: int = 1) -> jax.
 
 def _module_flow(maps: ArrayLike, mean_face: jax.Array, pixels: jax.Array) -> jax.Array:
     """Returns the mean length of the flow in each module: [modules, images]."""
-    lengths = jnp.linalg.norm(optical_flow(as_float(maps).mean(3), mean_face), axis=3)
+    lengths = norm(optical_flow(as_float(maps).mean(3), mean_face), axis=3)
     return lengths.reshape(len(lengths), -1).T[pixels].mean(1)
 
 

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from fkjax.kernels.regions import Size, as_maps, grid_shape
 from fkjax.kernels.statistics import class_means, scan_kernels, window_statistics
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, norm
 from fkjax.parallel import one_at_a_time
 from fkjax.savable import savable
 from fkjax.subspaces.gda import gda
@@ -70,16 +70,33 @@ class ProjectionCriterion:
 
     def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
         """Costs a GDA: O(images^3)."""
+        return _projection_score(summary, self.ridge * jnp.trace(summary), labels, classes)
 
-        def ratio(kernel: jax.Array, labels: jax.Array) -> jax.Array:
-            points = centre_rows(project(gda(kernel, labels, classes=classes), kernel), labels >= 0)
-            members = unit_membership(labels, classes, kernel.dtype)
-            means = matmul(points.T, members)
-            ridge = self.ridge * jnp.trace(kernel) * jnp.eye(points.shape[1], dtype=kernel.dtype)
-            return jnp.sum(means * jnp.linalg.solve(within_scatter(points, members) + ridge, means))
 
-        # Batched LAPACK calls are slow, and have been unsafe, on the CPU.
-        return one_at_a_time(ratio)(summary, labels)
+def _scatter_ratio(
+    kernel: jax.Array, ridge: jax.Array, labels: jax.Array, classes: int
+) -> jax.Array:
+    points = centre_rows(project(gda(kernel, labels, classes=classes), kernel), labels >= 0)
+    members = unit_membership(labels, classes, kernel.dtype)
+    means = matmul(points.T, members)
+    within = within_scatter(points, members) + ridge * jnp.eye(len(means), dtype=kernel.dtype)
+    return jnp.sum(means * jnp.linalg.solve(within, means))
+
+
+# Batched LAPACK calls are slow, and have been unsafe, on the CPU. `one_at_a_time` avoids them but
+# has no reverse mode, so the gradient is taken inside it.
+@functools.partial(jax.custom_jvp, nondiff_argnums=(3,))
+def _projection_score(
+    kernel: jax.Array, ridge: jax.Array, labels: jax.Array, classes: int
+) -> jax.Array:
+    return one_at_a_time(functools.partial(_scatter_ratio, classes=classes))(kernel, ridge, labels)
+
+
+@_projection_score.defjvp
+def _projection_jvp(classes: int, primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+    both = jax.value_and_grad(functools.partial(_scatter_ratio, classes=classes), (0, 1))
+    score, (by_kernel, by_ridge) = one_at_a_time(both)(*primals)
+    return score, jnp.sum(by_kernel * tangents[0]) + by_ridge * tangents[1]
 
 
 @savable
@@ -100,11 +117,11 @@ class CentredAlignment:
     def target(self, labels: jax.Array, classes: int) -> jax.Array:
         """Returns the summary of the same-class matrix, with unit length."""
         target = self.summarise(as_float(labels[:, None] == labels[None, :]), labels, classes)
-        return divide(target, jnp.linalg.norm(target))
+        return divide(target, norm(target))
 
     def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
         """Costs O(images^2)."""
-        return divide(jnp.sum(summary * self.target(labels, classes)), jnp.linalg.norm(summary))
+        return divide(jnp.sum(summary * self.target(labels, classes)), norm(summary))
 
 
 @functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride", "scored"))

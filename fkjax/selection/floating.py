@@ -141,9 +141,10 @@ def modsffs(
 ) -> Selection:
     """Runs `step` until `size` members are chosen and none is worth removing.
 
-    A step scores each candidate once. `max_steps` is 20 times `size` if None.
+    A step scores each candidate once. `max_steps` is 20 times `size` if None. The result is a
+    constant to `grad`.
     """
-    summaries = as_float(summaries)
+    summaries, fixed, tolerance = jax.lax.stop_gradient((as_float(summaries), fixed, tolerance))
     steps = 20 * size if max_steps is None else max_steps
     if max_steps is not None and max_steps < 1:
         raise ValueError(f"max_steps must be at least 1, got {max_steps}.")

@@ -76,18 +76,22 @@ def held_out_weights(
         jnp.trace(kernels, axis1=1, axis2=2) / real.sum() - kernels.sum((1, 2)) / real.sum() ** 2
     )
     scales = divide(1, jnp.maximum(spreads, 1e-3 * kernels.max((1, 2))))
-    offsets = jnp.log(as_float(shares))
+
+    def mixture(logits: jax.Array) -> jax.Array:
+        parts = jax.nn.softmax(logits) * shares
+        return parts / parts.sum() * scales
 
     def loss(parameters: tuple[jax.Array, jax.Array]) -> jax.Array:
         logits, heat = parameters
-        kernel = einsum("k,kij->ij", jax.nn.softmax(logits + offsets) * scales, kernels)
+        kernel = einsum("k,kij->ij", mixture(logits), kernels)
         inverse = _inverse(kernel + ridge * identity)
         held_out = targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
         return jnp.sum(errors * scored) + jnp.sum(prior * logits**2) / 2
 
     # A large epsilon and a falling rate let it settle. Plain Adam would amplify rounding errors.
-    optimiser = optax.adam(optax.cosine_decay_schedule(0.4, steps), b1=0.5, eps=1.0)
+    # `eps_root` only keeps Adam's own derivative finite where a gradient is zero.
+    optimiser = optax.adam(optax.cosine_decay_schedule(0.4, steps), b1=0.5, eps=1.0, eps_root=1e-20)
 
     def step(_: jax.Array, carry: tuple) -> tuple:
         updates, state = optimiser.update(jax.grad(loss)(carry[0]), carry[1])
@@ -95,7 +99,7 @@ def held_out_weights(
 
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
-    weights = jax.nn.softmax(logits + offsets) * scales
+    weights = mixture(logits)
     return divide(weights, weights.sum())
 
 

@@ -31,6 +31,8 @@ def select_windows(
 ) -> Selection:
     """Returns the best subsets of 1 to `size` windows, as indices into `sliding_regions`.
 
+    The result is a constant to `grad`, scores included. `window_summaries` is differentiable.
+
     Args:
         maps: [images, height, width(, channels)].
         labels: [images] in 0..classes-1, or -1 for padding.
@@ -44,6 +46,7 @@ def select_windows(
         pool: bool [windows], those that may be chosen.
         fixed: a kernel [images, images] that is added to every subset's (section 6.1.2).
     """
+    maps, gammas, fixed = jax.lax.stop_gradient((maps, gammas, fixed))
     labels, rule = jnp.asarray(labels), criterion or KernelCriterion()
     summarise = functools.partial(
         window_summaries, criterion=rule, classes=classes, window=window, stride=stride

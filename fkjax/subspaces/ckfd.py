@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from fkjax.eigen import leading_eigenpairs, scale
 from fkjax.numerics import as_float, divide, matmul
 from fkjax.subspaces.subspace import (
     Subspace,
@@ -32,21 +33,20 @@ def ckfd(
     """
     kernel, real = without_padding(kernel, labels)
     values, vectors = spectrum(kernel, real)
-    roots = jnp.sqrt(values)[None, :]
     members = unit_membership(labels, classes, kernel.dtype)
-    points, trace = vectors * roots, values.sum()
+    points, trace = scale(vectors, values, 0.5), jnp.trace(values)
     # Dimensions that KPCA dropped hold no data, and must not pass for null space.
-    unused = jnp.diag(jnp.where(values > 0, 0, trace))
-    scatter, axes = jnp.linalg.eigh(within_scatter(points, members) + unused)
-    null = scatter <= trace * jnp.maximum(cutoff, 4 * jnp.finfo(kernel.dtype).eps)
+    unused = jnp.diag(jnp.where(values.diagonal() > 0, 0, trace))
+    scatter, axes = leading_eigenpairs(within_scatter(points, members) + unused)
+    null = scatter.diagonal()[None, :] <= trace * jnp.maximum(cutoff, 4 * jnp.finfo(trace).eps)
 
-    def discriminant(scales: jax.Array) -> Subspace:
-        basis = axes * scales[None, :]
+    def discriminant(basis: jax.Array) -> Subspace:
         _, directions = between_directions(matmul(points, basis), members)
-        return from_centred(matmul(divide(vectors, roots), matmul(basis, directions)), kernel, real)
+        coefficients = matmul(scale(vectors, values, -0.5), matmul(basis, directions))
+        return from_centred(coefficients, kernel, real)
 
-    whitening = divide(1, jnp.sqrt(jnp.where(null, 0, scatter)))
-    return discriminant(whitening), discriminant(null.astype(kernel.dtype))
+    whitening = scale(axes, jnp.where(null, 0, scatter), -0.5)
+    return discriminant(whitening), discriminant(jnp.where(null, axes, 0))
 
 
 @jax.jit

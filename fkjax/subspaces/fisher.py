@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.typing import ArrayLike
 
+from fkjax.eigen import scale
 from fkjax.numerics import divide, matmul
 from fkjax.subspaces.subspace import (
     Subspace,
@@ -41,13 +42,12 @@ def fisher(
     members = unit_membership(labels, classes, kernel.dtype)
     values, vectors = spectrum(kernel, real)
     if components is not None:
-        values = jnp.where(jnp.arange(len(values)) < components, values, 0)
-    roots = jnp.sqrt(values)[None, :]
-    points = vectors * roots
-    factor = _scatter_factor(points, members, divide(ridge, jnp.count_nonzero(roots)))
+        values = jnp.where(jnp.arange(len(values))[None, :] < components, values, 0)
+    points = scale(vectors, values, 0.5)
+    factor = _scatter_factor(points, members, divide(ridge, jnp.count_nonzero(values.diagonal())))
     _, directions = between_directions(solve_triangular(factor, points.T, lower=True).T, members)
     directions = solve_triangular(factor, directions, lower=True, trans="T")
-    return from_centred(matmul(divide(vectors, roots), directions), kernel, real)
+    return from_centred(matmul(scale(vectors, values, -0.5), directions), kernel, real)
 
 
 @jax.jit

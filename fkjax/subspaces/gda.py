@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
-from fkjax.numerics import divide, matmul
+from fkjax.eigen import scale
+from fkjax.numerics import divide, matmul, norm
 from fkjax.subspaces.subspace import (
     Subspace,
     between_directions,
@@ -38,14 +39,13 @@ def gda(
     kernel, real = without_padding(kernel, labels)
     values, vectors = spectrum(kernel, real, cutoff)
     ratios, directions = between_directions(vectors, unit_membership(labels, classes, kernel.dtype))
-    roots = jnp.sqrt(values)[:, None]
-    directions = _orthonormalise_ties(divide(directions, roots), ratios)
-    return from_centred(matmul(vectors, divide(directions, roots)), kernel, real)
+    directions = _orthonormalise_ties(scale(directions.T, values, -0.5).T, ratios)
+    return from_centred(matmul(vectors, scale(directions.T, values, -0.5).T), kernel, real)
 
 
 def _orthonormalise_ties(directions: jax.Array, ratios: jax.Array) -> jax.Array:
     """Gram-Schmidt within each run of tied `ratios`, as one block-diagonal Cholesky factor."""
-    directions = divide(directions, jnp.linalg.norm(directions, axis=0, keepdims=True))
+    directions = divide(directions, norm(directions, axis=0, keepdims=True))
     run = jnp.cumsum(-jnp.diff(ratios, prepend=ratios[:1]) > _TIE)
     gram = jnp.where(run[:, None] == run[None, :], matmul(directions.T, directions), 0)
     # Just over one, so that zero or nearly dependent columns still factorise.

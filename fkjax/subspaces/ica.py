@@ -4,15 +4,14 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax.typing import ArrayLike
 
-from fkjax.numerics import as_float, divide, matmul
+from fkjax.numerics import as_float, divide, matmul, norm
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.subspace import Subspace, basis_vectors, project, without_padding
 
 
-@functools.partial(jax.jit, static_argnames=("components", "architecture"))
+@functools.partial(jax.jit, static_argnames=("components", "architecture", "steps"))
 def ica(
     kernel: ArrayLike,
     labels: ArrayLike,
@@ -20,7 +19,7 @@ def ica(
     components: int,
     architecture: int = 2,
     vectors: ArrayLike | None = None,
-    steps: ArrayLike = 300,
+    steps: int = 300,
 ) -> Subspace:
     """Returns `components` independent directions after PCA, for a kernel [images, images].
 
@@ -57,7 +56,7 @@ def ica_basis(subspace: Subspace, vectors: ArrayLike) -> jax.Array:
     return matmul(jnp.linalg.pinv(matmul(filters, filters.T), hermitian=True), filters)
 
 
-def _infomax(points: jax.Array, count: ArrayLike, steps: ArrayLike) -> jax.Array:
+def _infomax(points: jax.Array, count: ArrayLike, steps: int) -> jax.Array:
     """Returns W [dims, dims] that makes u = W x independent and logistic, for white `points`.
 
     Follows the natural gradient, (E[tanh(u / 2) u'] - I) W, which needs no inverse. `count` rows
@@ -66,14 +65,14 @@ def _infomax(points: jax.Array, count: ArrayLike, steps: ArrayLike) -> jax.Array
     identity = jnp.eye(points.shape[1], dtype=points.dtype)
     # Without data to hold it back, an unused dimension would grow for ever.
     target = identity * jnp.any(points != 0, axis=0)[None, :]
-    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(0.3, momentum=0.8))
 
-    def step(_: jax.Array, carry: tuple[jax.Array, optax.OptState]) -> tuple:
-        unmixing, state = carry
+    def step(_: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
+        unmixing, velocity = carry
         sources = matmul(points, unmixing.T)
         gradient = divide(matmul(jnp.tanh(sources / 2).T, sources), count) - target
-        update, state = optimiser.update(gradient, state)
-        return unmixing + matmul(update, unmixing), state
+        # Clipped descent with momentum. The clipping of optax has no derivative at zero.
+        velocity = 0.8 * velocity + gradient / jnp.maximum(norm(gradient), 1)
+        return unmixing + matmul(-0.3 * velocity, unmixing), velocity
 
     # A logistic source has a standard deviation of about 1.8.
-    return jax.lax.fori_loop(0, steps, step, (1.8 * identity, optimiser.init(identity)))[0]
+    return jax.lax.fori_loop(0, steps, step, (1.8 * identity, 0 * identity))[0]

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from fkjax.numerics import divide
+from fkjax.eigen import scale
 from fkjax.subspaces.subspace import Subspace, from_centred, spectrum, without_padding
 
 
@@ -26,7 +26,7 @@ def kpca(
         labels = jnp.zeros(jnp.shape(kernel)[:1], jnp.int32)
     kernel, real = without_padding(kernel, labels)
     values, vectors = spectrum(kernel, real, count=components)
-    lengths = jnp.where(whiten, divide(values, jnp.sqrt(real.sum())), jnp.sqrt(values))
-    coefficients = divide(vectors, lengths[None, :])
+    white = scale(vectors, values, -1.0) * jnp.sqrt(real.sum(dtype=kernel.dtype))
+    coefficients = jnp.where(whiten, white, scale(vectors, values, -0.5))
     unused = components - coefficients.shape[1]
     return from_centred(jnp.pad(coefficients, ((0, 0), (0, unused))), kernel, real)

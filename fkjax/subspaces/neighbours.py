@@ -7,15 +7,15 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from fkjax.kernels.functions import linear_kernel, squared_distances
-from fkjax.numerics import as_float, divide
+from fkjax.numerics import as_float, divide, norm, sqrt
 
 
 def _euclidean(x: jax.Array, y: jax.Array) -> jax.Array:
-    return jnp.sqrt(squared_distances(x, y))
+    return sqrt(squared_distances(x, y))
 
 
 def _cosine(x: jax.Array, y: jax.Array) -> jax.Array:
-    x, y = (divide(rows, jnp.linalg.norm(rows, axis=-1, keepdims=True)) for rows in (x, y))
+    x, y = (divide(rows, norm(rows, axis=-1, keepdims=True)) for rows in (x, y))
     return jnp.clip(1 - linear_kernel(x, y), 0, 2)
 
 

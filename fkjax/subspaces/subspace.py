@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from fkjax.eigen import leading_eigenpairs, scale
 from fkjax.numerics import as_float, divide, matmul
-from fkjax.subspaces.eigen import leading_eigenpairs
 
 
 class Subspace(NamedTuple):
@@ -79,7 +79,7 @@ def from_centred(coefficients: jax.Array, kernel: jax.Array, real: jax.Array) ->
 def spectrum(
     kernel: jax.Array, real: jax.Array, cutoff: ArrayLike = 0.0, count: int | None = None
 ) -> tuple[jax.Array, jax.Array]:
-    """Returns the eigenvalues [images], largest first, and eigenvectors of the centred kernel.
+    """Returns the `leading_eigenpairs` of the centred kernel.
 
     Those under `cutoff` times the largest, or lost in rounding, are zero. With `count`, only so
     many are returned. Costs O(images^3), or O(images^2 count) for a few of many.
@@ -87,8 +87,8 @@ def spectrum(
     values, vectors = leading_eigenpairs(centre_rows(centre_rows(kernel, real).T, real), count)
     # Centring cancels digits, so the rounding error follows the trace before centring.
     rounding = 4 * jnp.finfo(kernel.dtype).eps * jnp.abs(jnp.diagonal(kernel)).sum()
-    kept = values > jnp.maximum(values[0] * cutoff, rounding)
-    return jnp.where(kept, values, 0), jnp.where(kept[None, :], vectors, 0)
+    kept = jnp.diagonal(values)[None, :] > jnp.maximum(values[0, 0] * cutoff, rounding)
+    return jnp.where(kept, values, 0), jnp.where(kept, vectors, 0)
 
 
 def unit_membership(labels: ArrayLike, classes: int, dtype: jnp.dtype) -> jax.Array:
@@ -110,10 +110,8 @@ def between_directions(points: jax.Array, members: jax.Array) -> tuple[jax.Array
     is under `classes`, so only a [classes, classes] matrix is decomposed.
     """
     means = matmul(points.T, members)
-    values, vectors = jnp.linalg.eigh(matmul(means.T, means))
-    dims = max(members.shape[1] - 1, 1)
-    values, vectors = values[::-1][:dims], vectors[:, ::-1][:, :dims]
-    kept = jnp.arange(dims) < jnp.any(members > 0, axis=0).sum() - 1
-    kept &= values > 16 * jnp.finfo(values.dtype).eps * values[0]
-    values = jnp.where(kept, values, 0)
-    return values, divide(matmul(means, vectors), jnp.sqrt(values)[None, :])
+    values, vectors = leading_eigenpairs(matmul(means.T, means), max(members.shape[1] - 1, 1))
+    kept = jnp.arange(len(values)) < jnp.any(members > 0, axis=0).sum() - 1
+    kept &= jnp.diagonal(values) > 16 * jnp.finfo(values.dtype).eps * values[0, 0]
+    values = jnp.where(kept[None, :], values, 0)
+    return jnp.diagonal(values), scale(matmul(means, vectors), values, -0.5)

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from fkjax.subspaces.eigen import leading_eigenpairs
+from fkjax.eigen import leading_eigenpairs
 
 SIZE, COUNT = 1024, 12
 SPECTRA = {
@@ -18,7 +18,7 @@ def test_a_few_eigenpairs_of_a_known_spectrum(rng, name):
     basis = np.linalg.qr(rng.normal(size=(SIZE, SIZE)))[0]
     matrix = (basis * SPECTRA[name]) @ basis.T
     values, vectors = jax.jit(leading_eigenpairs, static_argnums=1)(np.float32(matrix), COUNT)
-    values, vectors = np.float64(values), np.float64(vectors)
+    values, vectors = np.float64(values).diagonal(), np.float64(vectors)
     np.testing.assert_allclose(values, SPECTRA[name][:COUNT], atol=1e-5)
     np.testing.assert_allclose(matrix @ vectors, vectors * values[None], atol=1e-5)
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(COUNT), atol=1e-5)
