@@ -5,11 +5,23 @@ to figures and a table. A whole study, in experiments/example.py:
 
     """Error against the number of eigenfaces."""  # The top of --help.
 
+    import sys
+    from collections.abc import Iterator
+
+    from absl import flags
+
+    from experiments import runner
+    from experiments.runner import Report, Study
+    from experiments.support import list_flags
+    from experiments.support.results import Results, Row
+    from experiments.support.trial import Trial
+    from fkjax import plots, recipes
+
     def define(values: flags.FlagValues) -> None:
         list_flags.define_numbers(values, "components", "5,20", "Eigenfaces.", low=1, high=999)
 
     def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
-        settings = [recipes.pca(count) for count in values.components]
+        settings = [recipes.pca(components=count) for count in values.components]
         for count, (_, scores) in zip(values.components, trial.sweep(settings), strict=True):
             yield {"components": count, "error_percent": trial.error_percent(scores)}
 
@@ -23,11 +35,16 @@ to figures and a table. A whole study, in experiments/example.py:
     if __name__ == "__main__":
         sys.exit(runner.run(STUDY, sys.argv[1:]))
 
+Run it with `python -m experiments.example`. The folder experiments/ may be one of your own, if it
+has no __init__.py; or run the file as a script, from anywhere.
+
 - Rows are flat dicts of text, numbers and None, and need not share their columns. The runner adds
   "repeat" and "seed".
 - `measure` may run in another process, or may have run before an interruption. So it writes no
   file, draws everything random from `trial.seed`, and puts arrays that `report` needs (curves,
   pictures) in `trial.kept[name]`. They come back as `results.kept[repeat][name]`.
+- A run resumes only while the study, the modules of your own that it imports, and fkjax are
+  unedited. Other files that it opens itself are not watched.
 - Pass the default recipe through `trial.with_embeddings`, so that --embeddings has its effect.
 - A `ValueError` from either function becomes one line and the exit status 1.
 - Each run has its own flags, so studies cannot clash and tests call `run` in their own process.
@@ -39,7 +56,6 @@ to figures and a table. A whole study, in experiments/example.py:
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import importlib.metadata
 import json
 import sys
@@ -51,6 +67,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from experiments.support import common_flags, folder, hosts, results
+from experiments.support.provenance import Code, Watch, checksum
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import compile_cache, data_flags, flagfiles
@@ -115,16 +132,20 @@ def run(study: Study, arguments: Sequence[str]) -> int:
 
 
 def _main(study: Study, values: flags.FlagValues) -> None:
+    watch = Watch([study.define, study.check, study.measure])
     compile_cache.enable()
     with contextlib.ExitStack() as stack:
         with hosts.connected(values):
-            job = _Job(study, values, stack)
+            job = _Job(study, values, stack, watch)
             # Every process must be doing the same study, and only process 0 knows what is left.
             identities = [json.loads(text) for text in hosts.gather(job.load)]
             for process, identity in enumerate(identities):
                 if difference := folder.difference(identities[0], identity):
                     raise ValueError(f"Processes 0 and {process} disagree: {difference}.")
-            job.measure(json.loads(hosts.gather(job.open)[0]))
+            job.agree_on_code()
+            missing, earlier_code = json.loads(hosts.gather(job.open)[0])
+            job.code |= earlier_code
+            job.measure(missing)
         if job.out:
             _report(study, values, job.out)
 
@@ -136,12 +157,14 @@ class _Job:
     study: Study
     values: flags.FlagValues
     stack: contextlib.ExitStack
+    watch: Watch
+    code: Code = dataclasses.field(default_factory=dict)  # Of every process and every repeat.
     source: Source = dataclasses.field(init=False)
     identity: folder.Identity = dataclasses.field(init=False)
     out: folder.Folder | None = None
 
     def load(self) -> bytes:
-        """Reads and checks the data, and returns all that the results depend on."""
+        """Reads and checks the data, and returns all but the code that the results depend on."""
         values = self.values
         common_flags.settle_paths(values)
         data = data_flags.load(values, values.data)
@@ -159,26 +182,41 @@ class _Job:
         self.identity = {
             "the study": self.study.name,
             "fkjax's version": importlib.metadata.version("fkjax"),
-            "the data's checksum": _checksum(map(digest, given)),
-            "the embeddings' checksum": _checksum(map(digest, arrays.values()))
+            "the data's checksum": checksum(map(digest, given)),
+            "the embeddings' checksum": checksum(map(digest, arrays.values()))
             if arrays
             else "none",
             **common_flags.settings(values),
         }
         return json.dumps(self.identity | {"--repeats": str(values.repeats)}).encode()
 
+    def agree_on_code(self) -> None:
+        """Adds what each process has imported. All stop if a module is not the same throughout."""
+        for text in hosts.gather(lambda: json.dumps(self.watch.code()).encode()):
+            for module, found in json.loads(text).items():
+                if self.code.setdefault(module, found) != found:
+                    raise ValueError(
+                        f"The code of {module} differs between the processes, or was edited "
+                        "during the run. Start again with one version of it."
+                    )
+
     def open(self) -> bytes:
-        """In process 0, claims the folder and returns the repeats that it lacks."""
+        """In process 0, claims the folder. Returns the repeats that it lacks, and its code."""
         values = self.values
         if values.process_id:
             return b""
-        checksum = _checksum([json.dumps([self.identity, values.repeats]).encode()])
-        path = common_flags.out_folder(values, self.study.name, checksum)
-        self.out = self.stack.enter_context(folder.claimed(path, self.identity, values.repeats))
-        self.out.write_flags(common_flags.flagfile(values, self.study.name))
+        settings = checksum([json.dumps([self.identity, values.repeats]).encode()])
+        path = common_flags.out_folder(values, self.study.name, settings)
+        if values.out is None:
+            path = folder.for_this_code(path, self.watch)
+        flagfile = common_flags.flagfile(values, self.study.name)
+        claim = folder.claimed(path, self.identity, self.watch, values.repeats)
+        self.out = self.stack.enter_context(claim)
+        self.out.write_flags(flagfile)
         if done := len(self.out.finished):
             print(f"{path} already holds {done} of {values.repeats} repeats.", file=sys.stderr)
-        return json.dumps([r for r in range(values.repeats) if r not in self.out.finished]).encode()
+        missing = [r for r in range(values.repeats) if r not in self.out.finished]
+        return json.dumps([missing, self.out.code]).encode()
 
     def measure(self, missing: list[int]) -> None:
         """Measures the repeats in rounds, one to a process, and saves each round."""
@@ -198,9 +236,11 @@ class _Job:
                 repeats = missing[start : start + processes]
                 mine = repeats[self.values.process_id :]
                 work = functools.partial(self._repeat, mine[0], bar) if mine else bytes
-                for repeat, content in zip(repeats, hosts.gather(work), strict=False):
+                contents = hosts.gather(work)
+                self.agree_on_code()
+                for repeat, content in zip(repeats, contents, strict=False):
                     if self.out:
-                        self.out.add(repeat, content)
+                        self.out.add(repeat, content, self.code)
                     bar.update()
 
     def _trial(self, repeat: int) -> Trial:
@@ -213,10 +253,6 @@ class _Job:
             bar.set_postfix(rows=len(rows), refresh=False)
             bar.update(0)
         return results.encode(rows, trial.kept)
-
-
-def _checksum(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:10]
 
 
 def _report(study: Study, values: flags.FlagValues, out: folder.Folder) -> None:

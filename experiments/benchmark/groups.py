@@ -3,8 +3,8 @@
 import fnmatch
 import pkgutil
 from collections.abc import Sequence
+from pathlib import Path
 
-import experiments
 from experiments.benchmark import comparisons
 from experiments.benchmark.case import Case, Side, at_both_sizes
 from experiments.benchmark.ours import compared, programs, public, stages
@@ -34,7 +34,7 @@ def _commands() -> list[Case]:
 def _studies() -> list[Case]:
     return [
         Case(f"study.{module.name}", Side(programs.study, (module.name,)))
-        for module in pkgutil.iter_modules(experiments.__path__)
+        for module in pkgutil.iter_modules([str(Path(__file__).parents[1])])
         if not module.ispkg and module.name != "runner"
     ]
 

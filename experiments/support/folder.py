@@ -1,10 +1,12 @@
 """A study's output folder, which holds the results of one setting and overwrites nothing else.
 
 `repeats/N.npz` is a finished repeat, written whole or not at all, and everything else is made from
-those. `repeats/study.json` says what they are results of, and which files are the study's own.
+those. `repeats/study.json` says which settings and code they are results of, and which files are
+the study's own.
 """
 
 import contextlib
+import itertools
 import json
 import zipfile
 import zlib
@@ -15,11 +17,13 @@ import filelock
 from matplotlib.figure import Figure
 
 from experiments.support import results
+from experiments.support.provenance import Code, Watch
 from experiments.support.results import Repeat, Results, Row
 from fkjax import plots, tables
 from fkjax.io.atomic import replacing
 
 Identity = dict[str, str]
+_RECORD = "repeats/study.json"
 _ELSEWHERE = "Give another --out, or none."
 
 
@@ -31,17 +35,42 @@ def difference(first: Identity, second: Identity) -> str | None:
     return None
 
 
+def _read_record(path: Path) -> tuple[Identity, Code, list[str]]:
+    try:
+        record = json.loads((path / _RECORD).read_bytes())
+        return dict(record["identity"]), dict(record.get("code", {})), list(record["files"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path / _RECORD} is damaged or not a study's. {_ELSEWHERE}") from error
+
+
+def _has_results(path: Path) -> bool:
+    return any(path.glob("repeats/*.npz")) or (path / "results.csv").exists()
+
+
+def for_this_code(path: Path, watch: Watch) -> Path:
+    """Returns the first of PATH, PATH-2, PATH-3 and so on that holds no other code's results."""
+    candidate, numbers = path, itertools.count(2)
+    while (
+        (candidate / _RECORD).exists()
+        and _has_results(candidate)
+        and watch.changed_since(_read_record(candidate)[1])
+    ):
+        candidate = path.with_name(f"{path.name}-{next(numbers)}")
+    return candidate
+
+
 class Folder:
     """An output folder that was checked to be this run's. Get one from `claimed`."""
 
-    def __init__(self, path: Path, identity: Identity, repeats: int) -> None:
+    def __init__(self, path: Path, identity: Identity, watch: Watch, repeats: int) -> None:
         self.path, self._identity = path, identity
-        self._record = path / "repeats" / "study.json"
+        self._record = path / _RECORD
+        self.code: Code = {}  # Of the finished repeats.
         self._own: list[str] = []
         self.finished: dict[int, Repeat] = {}
         saved = sorted(self._record.parent.glob("*.npz"))
         if self._record.exists():
-            self._check_record(has_results=bool(saved))
+            self._check_record(watch)
         elif saved:
             raise ValueError(f"{saved[0]} is not this study's. {_ELSEWHERE}")
         for name in ("results.csv", "summary.csv", "flags.cfg"):
@@ -56,17 +85,18 @@ class Folder:
                 f"--repeats={held} or more, or another --out."
             )
 
-    def _check_record(self, *, has_results: bool) -> None:
-        try:
-            record = json.loads(self._record.read_bytes())
-            before, self._own = dict(record["identity"]), list(record["files"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{self._record} is damaged or not a study's. {_ELSEWHERE}") from error
-        changed = difference(before, self._identity)
-        if changed and (has_results or (self.path / "results.csv").exists()):
+    def _check_record(self, watch: Watch) -> None:
+        identity, code, self._own = _read_record(self.path)
+        if not _has_results(self.path):
+            return
+        changed = difference(identity, self._identity)
+        if not changed and (module := watch.changed_since(code)):
+            changed = f"the code of {module} has changed, or cannot be checked"
+        if changed:
             raise ValueError(
                 f"{self.path} holds other results than this run's: {changed}. {_ELSEWHERE}"
             )
+        self.code = code
 
     def _refuse_foreign(self, name: str) -> None:
         file = self.path / name
@@ -79,13 +109,18 @@ class Folder:
         """Records a file as the study's own before it is written, so that a kill does no harm."""
         self._refuse_foreign(name)
         self._own = sorted({*self._own, name})
-        record = {"identity": self._identity, "files": self._own}
+        record = {"identity": self._identity, "code": self.code, "files": self._own}
         with replacing(self._record) as stream:
             stream.write(json.dumps(record, indent=1).encode())
         return self.path / name
 
-    def add(self, repeat: int, content: bytes) -> None:
-        """Saves a finished repeat, as `results.encode` gave it, and updates results.csv."""
+    def add(self, repeat: int, content: bytes, code: Code) -> None:
+        """Saves a repeat, as `results.encode` gave it, and the code that it ran.
+
+        It also updates results.csv.
+        """
+        self.code |= code
+        self._claim("results.csv")  # The record names the code before its repeat is there.
         with replacing(self._record.with_name(f"{repeat}.npz")) as stream:
             stream.write(content)
         self.finished[repeat] = results.decode(content)
@@ -112,7 +147,7 @@ class Folder:
 
 
 @contextlib.contextmanager
-def claimed(path: Path, identity: Identity, repeats: int) -> Iterator[Folder]:
+def claimed(path: Path, identity: Identity, watch: Watch, repeats: int) -> Iterator[Folder]:
     """Yields the folder, locked against other runs, or raises if it holds other results."""
     try:
         (path / "repeats").mkdir(parents=True, exist_ok=True)
@@ -127,4 +162,4 @@ def claimed(path: Path, identity: Identity, repeats: int) -> Iterator[Folder]:
             f"Another run is writing to {path}. Wait, or use another --out."
         ) from error
     with lock:
-        yield Folder(path, identity, repeats)
+        yield Folder(path, identity, watch, repeats)

@@ -231,17 +231,20 @@ def test_bad_input_is_one_line_and_leaves_nothing(flag, words, data, capsys):
     assert not Path("results").exists()
 
 
-def two_processes(first, second, fails_at=""):
+def two_processes(first, second, fails_at="", scripts=(toy_study.__file__,) * 2):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = [sys.executable, toy_study.__file__, "--data=faces.npz", "--num_processes=2"]
+    command = ["--data=faces.npz", "--num_processes=2"]
     command += [f"--coordinator_address={address}", f"--bind_address={address}"]
     env = {name: value for name, value in os.environ.items() if "_proxy" not in name.lower()}
     env |= {"JAX_PLATFORMS": "cpu", "TOY_FAILS_AT": fails_at}
     processes = [
         subprocess.Popen(
-            [*command, f"--process_id={at}", *own], env=env, stderr=subprocess.PIPE, text=True
+            [sys.executable, scripts[at], *command, f"--process_id={at}", *own],
+            env=env,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         for at, own in enumerate([first, second])
     ]
@@ -268,3 +271,11 @@ def test_two_processes_with_different_flags_are_refused():
     for errors, status in two_processes(["--seed=0"], ["--seed=1"]):
         assert status == 1
         assert "--seed is 0 against 1" in errors
+
+
+def test_two_processes_with_different_code_are_refused():
+    Path("edited.py").write_text(Path(toy_study.__file__).read_text().replace("min(1)", "max(1)"))
+    for errors, status in two_processes([], [], scripts=(toy_study.__file__, "edited.py")):
+        assert status == 1
+        assert "differs between the processes" in errors
+    assert not Path("results").exists()

@@ -1,1 +1,0 @@
-"""The studies. Run one with ``python -m experiments.NAME``."""

@@ -1,1 +1,0 @@
-"""The flagfiles that are installed with the studies."""
