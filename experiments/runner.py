@@ -16,12 +16,13 @@ to figures and a table. A whole study, in experiments/example.py:
     from experiments.support.results import Results, Row
     from experiments.support.trial import Trial
     from fkjax import plots, recipes
+    from fkjax.recognition.discriminants import PCA
 
     def define(values: flags.FlagValues) -> None:
         list_flags.define_numbers(values, "components", "5,20", "Eigenfaces.", low=1, high=999)
 
     def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
-        settings = [recipes.pca(components=count) for count in values.components]
+        settings = [recipes.pca(discriminant=PCA(count)) for count in values.components]
         for count, (_, scores) in zip(values.components, trial.sweep(settings), strict=True):
             yield {"components": count, "error_percent": trial.error_percent(scores)}
 

@@ -154,7 +154,8 @@ def _read(file: Path, values: flags.FlagValues) -> list[str]:
         raise ValueError(f"Cannot read the flagfile {file}: {error.strerror}.") from error
     if len(text) > _MAX_FLAGFILE_BYTES or "\0" in text:
         raise ValueError(f"The flagfile {file} is not a short UTF-8 text. Save it as UTF-8.")
-    found, lines = [], [line.strip() for line in text.split("\n")]
+    found: list[str] = []
+    lines = [line.strip() for line in text.split("\n")]
     for number, (before, line) in enumerate(itertools.pairwise(["", *lines]), 1):
         verbatim = before == _VERBATIM and line.startswith("--")
         found += [line] if verbatim else _flags_of(line, values, f"{file}, line {number}")

@@ -109,7 +109,7 @@ def _not_yet_imported(name: str) -> str:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return _UNKNOWN
-    return _on_disk(name, spec and spec.origin)
+    return _on_disk(name, spec.origin if spec else None)
 
 
 Watch([])  # See the study's file now: it may be saved again in the seconds that JAX takes to load.

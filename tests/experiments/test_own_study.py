@@ -12,6 +12,7 @@ import pytest
 
 from experiments import runner
 from fkjax import recipes
+from fkjax.recognition.discriminants import PCA
 from tests.experiments import small
 
 
@@ -34,7 +35,9 @@ def test_the_runners_example_works_as_it_stands():
     np.savez("faces.npz", images=small.faces()[0], labels=small.faces()[1])
     python("-m", "experiments.example", "--data=faces.npz", "--repeats=1", "--out=out")
     rows = csv.DictReader(Path("out/results.csv").read_text().splitlines())
-    expected = {str(count): small.error_of(recipes.pca(components=count)) for count in (5, 20)}
+    expected = {
+        str(count): small.error_of(recipes.pca(discriminant=PCA(count))) for count in (5, 20)
+    }
     assert small.errors(rows, "components") == expected and Path("out/errors.png").exists()
 
 
