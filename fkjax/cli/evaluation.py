@@ -40,7 +40,8 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
             raise ValueError(f"--{name} is for fitting, so it does not go with --model.")
     model = inputs.model(options)
     data = data_flags.load(options, path, preprocessing=inputs.preprocessing(model))
-    vectors = inputs.embeddings(options, data)
+    file = inputs.embedding_file(options, model)
+    vectors = file.of_all(data.paths, list(data.images)) if file else None
     held = inputs.first_copies(model, data.images, vectors) < len(model.gallery.labels)
     test = np.flatnonzero(~held if data.train is None else ~held & ~data.train)
     if not len(test):

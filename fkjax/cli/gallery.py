@@ -44,7 +44,8 @@ def enroll(options: flags.FlagValues, *sources: str) -> None:
         images = [image for data in sets for image in data.images]
         paths = [path for data in sets for path in data.paths]
         labels = inputs.Names(model).labels(name for data in sets for name in data.labels.tolist())
-        vectors = inputs.embeddings(options, paths)
+        file = inputs.embedding_file(options, model)
+        vectors = file.of_all(paths, images) if file else None
         new = _not_yet_held(model, inputs.first_copies(model, images, vectors), labels, paths)
         if not new:
             return model

@@ -11,10 +11,11 @@ from absl import flags
 
 from fkjax import recipes
 from fkjax.io.dataset import Dataset
-from fkjax.io.embeddings import load_embeddings
+from fkjax.io.embeddings import EmbeddingFile, load_embeddings
 from fkjax.io.identity import content_ids
 from fkjax.io.notes import some
 from fkjax.io.preprocessing import Preprocessing
+from fkjax.io.training_set import TrainingSet
 from fkjax.models import model_file
 from fkjax.models.model import Model, named_arrays
 from fkjax.recognition.recipe import Recipe
@@ -27,9 +28,20 @@ def recipe(options: flags.FlagValues) -> Recipe:
     return recipes.NAMED[options.recipe]()
 
 
-def embeddings(options: flags.FlagValues, data: Dataset | list[str]) -> np.ndarray | None:
-    """Returns the rows of --embeddings for a data set or some paths, if the flag is given."""
+def embeddings(options: flags.FlagValues, data: Dataset) -> np.ndarray | None:
+    """Returns the rows of --embeddings for a data set, if the flag is given."""
     return None if options.embeddings is None else load_embeddings(options.embeddings, data)
+
+
+def embedding_file(options: flags.FlagValues, model: Model) -> EmbeddingFile | None:
+    """Returns --embeddings, if given, with each row checked against what the model has seen."""
+    if options.embeddings is None:
+        return None
+    known = model.gallery.faces
+    vectors = known.arrays["embeddings"].reshape(len(known), -1)
+    return EmbeddingFile(
+        options.embeddings, TrainingSet(known.images, vectors, preprocessing(model))
+    )
 
 
 def model(options: flags.FlagValues) -> Model:

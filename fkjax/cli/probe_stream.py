@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from fkjax.cli import inputs
 from fkjax.cli.console import say
-from fkjax.io.embeddings import EmbeddingFile
+from fkjax.io.decode import UnusableImageError
 from fkjax.io.probes import stream_probes
 from fkjax.models.model import Model
 
@@ -40,7 +40,7 @@ class ProbeStream:
     ) -> None:
         self.failures = 0
         self._sources = sources
-        self._vectors = None if options.embeddings is None else EmbeddingFile(options.embeddings)
+        self._vectors = inputs.embedding_file(options, model)
         self._probes = stream_probes(
             sources,
             inputs.preprocessing(model),
@@ -64,8 +64,8 @@ class ProbeStream:
                 self.fail(probe.path, probe.problem)
                 continue
             try:
-                vector = self._vectors.of(probe.path) if self._vectors else None
-            except LookupError as error:
+                vector = self._vectors.of(probe.path, probe.image) if self._vectors else None
+            except UnusableImageError as error:
                 self.fail(probe.path, error)
                 continue
             waiting.append((probe.path, probe.label, probe.image, vector))

@@ -92,11 +92,9 @@ def load_dataset(
     if layout in ARRAY_LAYOUTS:
         if eyes is not None or detect or steps.align != "none":
             raise ValueError(f"{path} holds arrays, and --eyes and --detect need image files.")
-        images, labels = read_arrays(path, layout, image_shape)
+        images, labels = read_arrays(path, layout, image_shape, labelled=not label, size=steps.size)
+        labels = np.full(len(images), label) if label else labels
         if steps.size is not None:
-            limits.check_memory(
-                4 * math.prod((len(images), *steps.size, *images.shape[3:])), _REDUCE
-            )
             images = np.stack([resize(image, steps.size) for image in images])
         steps = dataclasses.replace(steps, colour=not steps.bands and images.shape[3:] == (3,))
         paths, train = tuple(f"{path}#{index}" for index in range(len(images))), None

@@ -1,61 +1,70 @@
 """Reads a pretrained network's vectors, and finds each image's row."""
 
-import collections
 import itertools
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from fkjax.io.arrays import read_npz
+from fkjax.io import limits
+from fkjax.io.array_files import npz_arrays
 from fkjax.io.dataset import Dataset
-from fkjax.io.entries import longest_end, name_parts
+from fkjax.io.decode import UnusableImageError
+from fkjax.io.file_names import FileNames
 from fkjax.io.notes import some
+from fkjax.io.training_set import RowCheck, TrainingSet
 
 
 class EmbeddingFile:
-    """An .npz file with `embeddings` [N, D] and perhaps `paths` [N]."""
+    """An .npz file with `embeddings` [N, D] and perhaps `paths` [N].
 
-    def __init__(self, file: str | os.PathLike[str]) -> None:
-        arrays = read_npz(Path(file).expanduser(), ("embeddings",), ("paths",))
-        vectors = arrays["embeddings"]
-        self.names = arrays["paths"].ravel().astype(str).tolist() if "paths" in arrays else []
-        if (
-            vectors.dtype.kind not in "buif"
-            or vectors.ndim != 2
-            or ("paths" in arrays and len(vectors) != len(self.names))
-        ):
-            raise ValueError(
-                f"{file}: embeddings must be numbers [{len(self.names) or 'N'}, D], a row for each "
-                f"path, not {vectors.dtype} {vectors.shape}."
-            )
-        self.vectors = vectors.astype(np.float32)
-        self._file = file
-        self._owners: dict[int, Path] = {}
-        self._listed = collections.defaultdict(list)
-        for row, name in enumerate(self.names):
-            self._listed[name_parts(name)].append(row)
+    Given a model's training set, it also refuses rows that the model shows to be another file's.
+    """
 
-    def of(self, image: str | os.PathLike[str]) -> np.ndarray:
-        """Returns the row whose path matches the longest end of the image's own.
+    def __init__(self, file: str | os.PathLike[str], training: TrainingSet | None = None) -> None:
+        self._file = Path(file).expanduser()
+        self._vectors, self._paths = _read(self._file)
+        self._names = FileNames(self._file, self._paths)
+        self._check = None
+        if training is not None and self._paths:
+            self._check = RowCheck(training, self._names, self._vectors)
 
-        Raises `LookupError` if there is no such row, another image had it, or it is not finite.
-        """
-        if not self.names:
+    def of(self, path: str | os.PathLike[str], image: np.ndarray | None = None) -> np.ndarray:
+        """Returns the vector of a file, whose prepared image may be given, or raises an error."""
+        if not self._paths:
             raise ValueError(f"{self._file} needs the array `paths`, to say whose each row is.")
-        path = Path(image)
-        found = self._listed.get(longest_end(path, self._listed), [])
-        if len(found) > 1:  # Such as 1.png beside 1.jpg.
-            found = [row for row in found if self.names[row].endswith(path.name)]
-        if len(found) != 1 or self._owners.setdefault(found[0], path).resolve() != path.resolve():
-            raise LookupError(
+        path = Path(path)
+        if (match := self._names.find(path)) is None:
+            raise UnusableImageError(
                 f"{self._file} has no row of its own for {path}. Its paths "
-                f"({some(self.names, 1)}) must name each image once, relative to the data set."
+                f"({some(self._paths, 1)}) must name each image once, relative to the data set."
             )
-        if not np.isfinite(self.vectors[found[0]]).all():
-            raise LookupError(_not_finite(self._file, [path]))
-        return self.vectors[found[0]]
+        if self._check and image is not None and (reason := self._check.objection(match, image)):
+            raise self._names.refusal(match.row, f"{reason}, so {path} has no row of its own")
+        self._names.claim(match, path)
+        if not np.isfinite(self._vectors[match.row]).all():
+            raise UnusableImageError(self._not_finite([path]))
+        return self._vectors[match.row]
+
+    def of_all(
+        self, paths: Sequence[str | os.PathLike[str]], images: Sequence[np.ndarray] = ()
+    ) -> np.ndarray:
+        """Returns the vectors [N, D] of some files, whose prepared images may be given too."""
+        if self._paths:
+            return np.stack([self.of(*pair) for pair in itertools.zip_longest(paths, images)])
+        if len(self._vectors) != len(paths):
+            raise ValueError(
+                f"{self._file}: embeddings must be numbers [{len(paths)}, D], a row for each "
+                f"image, not {self._vectors.shape}."
+            )
+        if bad := list(itertools.compress(paths, ~np.isfinite(self._vectors).all(axis=1))):
+            raise ValueError(self._not_finite(bad))
+        return self._vectors
+
+    def _not_finite(self, paths: Sequence[object]) -> str:
+        return f"{self._file} has NaN or infinite values for {some(paths)}. Compute them again."
 
 
 def load_embeddings(
@@ -63,25 +72,33 @@ def load_embeddings(
 ) -> np.ndarray:
     """Returns float32 [N, D]: a row for each image of a data set, or for each of some paths.
 
-    The .npz file holds `embeddings` and `paths`, relative to the set; an image gets the row whose
-    path matches the longest end of its own. Without `paths` the rows are in the images' order.
+    The .npz file holds `embeddings` and `paths`, relative to the set or to the file's own folder.
+    Without `paths` the rows are in the images' order.
     """
-    paths = images.paths if isinstance(images, Dataset) else images
-    table = EmbeddingFile(file)
-    if table.names:
-        try:
-            return np.stack([table.of(path) for path in paths])
-        except LookupError as error:
-            raise ValueError(str(error)) from None
-    if len(table.vectors) != len(paths):
+    return EmbeddingFile(file).of_all(images.paths if isinstance(images, Dataset) else images)
+
+
+def _read(file: Path) -> tuple[np.ndarray, list[str]]:
+    arrays = npz_arrays(file)
+    if "embeddings" not in arrays:
+        raise ValueError(f"{file} needs the array embeddings, but has {some(list(arrays))}.")
+    vectors, paths = arrays["embeddings"], arrays.get("paths")
+    count = None if paths is None else math.prod(paths.shape)
+    if (
+        vectors.dtype.kind not in "buif"
+        or len(vectors.shape) != 2
+        or 0 in vectors.shape
+        or count not in (None, vectors.shape[0])
+    ):
         raise ValueError(
-            f"{file}: embeddings must be numbers [{len(paths)}, D], a row for each image, not "
-            f"{table.vectors.shape}."
+            f"{file}: embeddings must be numbers [{count or 'N'}, D], a row for each path, not "
+            f"{vectors.dtype} {vectors.shape}."
         )
-    if bad := list(itertools.compress(paths, ~np.isfinite(table.vectors).all(axis=1))):
-        raise ValueError(_not_finite(file, bad))
-    return table.vectors
-
-
-def _not_finite(file: object, paths: Sequence[object]) -> str:
-    return f"{file} has NaN or infinite values for {some(paths)}. Compute them again."
+    if 4 * math.prod(vectors.shape) > limits.MAX_EMBEDDING_BYTES:
+        raise ValueError(
+            f"{file} has embeddings {vectors.shape}, over the limit of "
+            f"{limits.MAX_EMBEDDING_BYTES >> 30} GiB as float32. Save only the rows that you need."
+        )
+    names = [] if paths is None else paths.read_list(f"The paths of {file}").ravel().tolist()
+    texts = [os.fsdecode(name) if isinstance(name, bytes) else str(name) for name in names]
+    return vectors.read().astype(np.float32, copy=False), texts

@@ -1,62 +1,120 @@
 """Eye lists: an image's name, then x y of each eye, perhaps followed by other landmarks."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from fkjax.io import tables
-from fkjax.io.entries import Entry, Eyes, longest_end, name_parts
+from fkjax.io import eye_columns, tables
+from fkjax.io.entries import Entry, Eyes
+from fkjax.io.file_names import FileNames, spelling
+from fkjax.io.notes import some
+
+_NAME_COLUMNS = (*tables.PATH_COLUMNS, "imageid", "name")
 
 
 class EyeList:
-    """Gives each picture the row whose name matches the longest end of its path."""
+    """Gives each picture the row that names it."""
 
     def __init__(self, file: str | os.PathLike[str]) -> None:
-        self._file = Path(file)
-        self._rows = _read(self._file)
-        self._owners: dict[tuple[str, ...], Path] = {}
+        path = Path(file).expanduser()
+        rows = _read(path)
+        self._eyes = list(rows.values())
+        self._names = FileNames(path, list(rows))
 
     def attach(self, entry: Entry) -> Entry:
-        """Returns the entry with its eyes, or as it was if it is not listed."""
-        file = entry.files[0]
-        name = longest_end(file, self._rows)
-        if not name:
+        """Returns the entry with its eyes, or as it was if it is not listed.
+
+        Raises `UnusableImageError` if the row that fits it is another file's.
+        """
+        if (match := self._names.find(entry.files[0])) is None:
             return entry
-        owner = self._owners.setdefault(name, file)
-        if owner != file and owner.parent.resolve() != file.parent.resolve():
-            raise ValueError(
-                f"{'/'.join(name)!r} in {self._file} fits both {owner} and {file}. Put the folder "
-                "in each name."
-            )
-        return entry._replace(eyes=self._rows[name])
+        self._names.claim(match, entry.files[0])
+        return entry._replace(eyes=self._eyes[match.row])
 
 
-def _read(file: Path) -> dict[tuple[str, ...], Eyes]:
-    rows = max(
-        tables.readings(tables.read_text(file)),
-        key=lambda rows: sum(_count_numbers(cells) >= 4 for _, cells in rows),
-        default=[],
-    )
-    first = next((at for at, (_, cells) in enumerate(rows) if _count_numbers(cells) >= 4), None)
+def _read(file: Path) -> dict[str, Eyes]:
+    readings = tables.readings(tables.read_text(file))
+    rows = max(readings, key=lambda rows: sum(_is_data(cells) for _, cells in rows), default=[])
+    first = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise ValueError(f"{file} is no eye list: each line needs an image's name, then x y x y.")
-    # Rows between the header and the first sound one are faulty, not titles.
-    first = next((at + 1 for at in range(first) if tables.eye_columns(rows[at][1])), first)
-    header = rows[first - 1][1] if first else []
-    columns = tables.eye_columns(header)
-    named = tables.find_column(header, (*tables.PATH_COLUMNS, "name"))
-    found: dict[tuple[str, ...], Eyes] = {}
-    for line, cells in rows[first:]:
-        if cells == header:
-            continue
-        if columns:
-            cells = cells + [""] * len(header)
-            name, numbers = cells[named or 0], [cells[column] for column in columns]
-        else:
-            name, numbers = _by_position(cells)
-        eyes = tables.parse_eyes(numbers, f"{file}, line {line}")
-        if eyes and found.setdefault(name_parts(name), eyes) != eyes:
-            raise ValueError(f"{file}, line {line}: {name!r} is listed twice. Keep one line.")
+    header, start = _header(file, rows[:first], rows[first][1])
+    found: dict[str, Eyes] = {}
+    names: dict[tuple[str, ...], str] = {}
+    for where, name, numbers in _split(file, header, rows[start:]):
+        eyes = tables.parse_eyes(numbers, where)
+        if eyes and found.setdefault(names.setdefault(spelling(name), name), eyes) != eyes:
+            raise ValueError(f"{where}: {name!r} is listed twice. Keep one line.")
+    eye_columns.refuse_boxes(file, header, list(found.values()))
     return found
+
+
+def _header(file: Path, above: tables.Rows, data: list[str]) -> tuple[list[str], int]:
+    """Returns the headings, if any, and where the rows begin. Faulty rows are not titles."""
+    width = sum(map(bool, data))
+    candidates = [  # A comment counts only if it has a word for each column, as NumPy writes it.
+        (at, line, cells)
+        for at, (line, cells) in enumerate(above)
+        if not tables.is_comment(cells) or len(cells) + _is_coordinate(cells[0]) == len(data)
+    ]
+    for at, _, cells in reversed(candidates):
+        if eye_columns.find(file, cells):
+            return cells, at + 1
+    for _, line, cells in candidates:
+        filled = [cell for cell in cells if cell]
+        axes = [tables.heading(cell) for cell in filled[1:5]]
+        if axes == ["x", "y", "x", "y"] or _count_numbers(filled):
+            continue
+        as_wide = len(filled) == width and not tables.is_comment(cells)
+        if as_wide or sum(map(_is_coordinate, filled)) >= 2:
+            raise ValueError(
+                f"{file}, line {line}: the headings {some(filled, 8)} do not say where the eyes "
+                f"are. Name the columns file, {eye_columns.USUAL}, or begin a title with '# '."
+            )
+    return [], len(above)
+
+
+def _split(
+    file: Path, header: list[str], rows: tables.Rows
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Yields where each row is, its name, and the four cells of its eyes."""
+    rows = [
+        (line, cells)
+        for line, cells in rows
+        if not tables.same_headings(cells, header)
+        and (not tables.is_comment(cells) or (_is_data(cells) and cells[0] != "#"))
+    ]
+    if not header:
+        yield from ((f"{file}, line {line}", *_by_position(cells)) for line, cells in rows)
+        return
+    if all(len(cells) == len(header) + 1 for _, cells in rows) and _is_coordinate(header[0]):
+        header = ["name", *header]  # CelebA and R give the names no heading.
+    columns, named = eye_columns.find(file, header), _name_column(file, header)
+    for line, cells in rows:
+        where = f"{file}, line {line}"
+        cells = tables.padded(cells, header, where)
+        yield where, cells[named], [cells[column] for column in columns]
+
+
+def _name_column(file: Path, header: list[str]) -> int:
+    if (named := tables.find_column(header, _NAME_COLUMNS)) is not None:
+        return named
+    others = [at for at, cell in enumerate(header) if not _is_coordinate(cell)]
+    others = [at for at in others if header[at]] or others[:1]
+    if len(others) != 1:
+        raise ValueError(f"{file} needs a column named file, but has {some(header, 8)}.")
+    return others[0]
+
+
+def _is_coordinate(cell: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]", cell)
+    box = r"[lr]?e?[xy](min|max)?|.*eye.*[xy]|(left|right)[xy]?|top|bottom|w|h|width|height"
+    return any(re.fullmatch(box, word.lower()) for word in words)
+
+
+def _is_data(cells: list[str]) -> bool:
+    return _count_numbers(cells) >= 4
 
 
 def _count_numbers(cells: list[str]) -> int:
@@ -65,10 +123,13 @@ def _count_numbers(cells: list[str]) -> int:
 
 def _by_position(cells: list[str]) -> tuple[str, list[str]]:
     """Splits a row into its name, which may hold spaces, and the first four numbers."""
-    cells = [cell for cell in cells if cell]
+    while not cells[-1]:
+        cells = cells[:-1]
+    while not cells[0]:
+        cells = cells[1:]
     start = len(cells)
     while start > 2 and _count_numbers(cells[start - 2 : start]) == 2:
         start -= 2
-    if len(cells) - start < 4:
+    if len(cells) - start < 4 or "" in cells:
         start = 1
     return " ".join(cells[:start]), cells[start : start + 4]

@@ -23,7 +23,7 @@ def choose_layout(
 ) -> str | None:
     """Returns the layout that the options or the kind of file imply, or None for a plain folder."""
     if not path.exists():
-        raise ValueError(f"{path} does not exist. Give a folder, a manifest, an .npz or a .mat.")
+        raise ValueError(f"{path} does not exist. Give a folder, a manifest or an array file.")
     if layout is not None and layout not in LAYOUTS:
         raise ValueError(f"--layout (layout= in Python) is {layout!r}; use {', '.join(LAYOUTS)}.")
     implied = {
@@ -42,13 +42,15 @@ def choose_layout(
         if layout not in (None, *FOLDER_LAYOUTS):
             raise ValueError(f"The layout {layout} needs a file, but {path} is a folder.")
         return layout
+    if array_layout(path) and layout in (None, "person"):
+        return array_layout(path)
     if is_image(path):
         if layout != "person":
             raise ValueError(f"{path} is one image. Say whose with --label (label= in Python).")
         return layout
     if layout in FOLDER_LAYOUTS:
         raise ValueError(f"{path} is a file. --pattern, --label and --feret_set need a folder.")
-    return layout or array_layout(path) or "manifest"
+    return layout or "manifest"
 
 
 def list_entries(

@@ -84,7 +84,7 @@ def _stream(
 ) -> Iterator[Probe]:
     for source in paths:
         if layout := array_layout(source):
-            images, labels = read_arrays(source, layout, None, labelled=labelled)
+            images, labels = read_arrays(source, layout, None, labelled=labelled, size=steps.size)
             for at, image in enumerate(images):
                 yield Probe(f"{source}#{at}", prepare(image, None, steps), label=str(labels[at]))
             continue

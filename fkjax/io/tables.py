@@ -12,13 +12,9 @@ from fkjax.io.entries import Eyes
 
 Rows = list[tuple[int, list[str]]]  # Line numbers and cells.
 
-PATH_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "image", "img", "photo")
-_EYE_COLUMNS = (
-    ("lefteyex", "lefteyey", "righteyex", "righteyey"),
-    ("leftx", "lefty", "rightx", "righty"),
-    ("eye1x", "eye1y", "eye2x", "eye2y"),
-    ("lx", "ly", "rx", "ry"),
-    ("x1", "y1", "x2", "y2"),
+PATH_COLUMNS = (
+    *("path", "filepath", "imagepath", "file", "filename", "image", "img", "photo"),
+    *("imgpath", "imagefile", "imagename", "picture"),
 )
 
 
@@ -35,18 +31,37 @@ def read_text(file: Path) -> str:
 
 
 def readings(text: str) -> Iterator[Rows]:
-    """Yields the rows of a table under each usual separator, without empty rows and comments."""
+    """Yields the rows of a table under each usual separator, without empty rows."""
     for separator in ",;\t| ":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error:
             continue
-        yield [(line, cells) for line, cells in rows if any(cells) and not _is_comment(cells[0])]
+        if separator == " ":  # Here, a lone # is no cell.
+            rows = [(n, [" ".join(c[:2]), *c[2:]] if c[:1] == ["#"] else c) for n, c in rows]
+        yield [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _is_comment(cell: str) -> bool:
-    return cell == "#" or cell.startswith("# ")
+def is_comment(cells: Sequence[str]) -> bool:
+    """Whether a row begins as comments do. It may still be a header, or a label such as `# 1`."""
+    return cells[0] == "#" or cells[0].startswith("# ")
+
+
+def padded(cells: list[str], header: Sequence[str], where: str) -> list[str]:
+    """Returns a cell for each heading, and refuses a row that has more."""
+    if any(cells[len(header) :]):
+        raise ValueError(
+            f"{where} has more cells than the header. Quote a value that holds the separator."
+        )
+    return cells + [""] * (len(header) - len(cells))
+
+
+def same_headings(cells: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether a row repeats the header."""
+    return len(cells) == len(header) and all(
+        heading(cell) == heading(other) for cell, other in zip(cells, header, strict=True)
+    )
 
 
 def heading(cell: str) -> str:
@@ -58,15 +73,6 @@ def find_column(header: Sequence[str], names: Sequence[str]) -> int | None:
     """Returns the place of the first of `names` that the header has."""
     headings = [heading(cell) for cell in header]
     return next((headings.index(name) for name in names if name in headings), None)
-
-
-def eye_columns(header: Sequence[str]) -> list[int]:
-    """Returns the places of the x, y, x, y columns, or nothing if the header lacks any."""
-    headings = [heading(cell) for cell in header]
-    for names in _EYE_COLUMNS:
-        if set(names) <= set(headings):
-            return [headings.index(name) for name in names]
-    return []
 
 
 def number(cell: str) -> float | None:

@@ -1,0 +1,101 @@
+"""Tells whether a row of an embeddings file is a probe's own, from what a model remembers.
+
+A model stores no paths, but its vectors pick out the rows that it was trained on, and its images
+show whether the files that those rows name under some folder are the ones that it saw.
+"""
+
+import collections
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fkjax.io.file_names import FileNames, Match, container
+from fkjax.io.pixels import resize
+from fkjax.io.preprocessing import Preprocessing
+from fkjax.io.probes import stream_probes
+
+_SAME_PICTURE = 0.99  # A correlation that leaves room for rounding and another resizing filter.
+_WITNESSES = 5
+
+
+class TrainingSet(NamedTuple):
+    """A model's images [N, H, W, bands], their embeddings [N, D], and how files are read for it."""
+
+    images: np.ndarray
+    vectors: np.ndarray
+    preprocessing: Preprocessing
+
+
+class RowCheck:
+    """Compares the files that an embeddings file names with a model's training images."""
+
+    def __init__(self, training: TrainingSet, names: FileNames, vectors: np.ndarray) -> None:
+        self._training, self._names = training, names
+        listed, known = _unique_rows(vectors), _unique_rows(training.vectors)
+        self._trained = {row: known[vector] for vector, row in listed.items() if vector in known}
+        self._witnesses = list(self._trained or range(len(vectors)))
+        self._is_the_set = functools.cache(self._judge)
+
+    def objection(self, match: Match, image: np.ndarray) -> str | None:
+        """Returns why a row may not be given to a prepared image, or None."""
+        if match.row in self._trained:
+            if self._is_copy(image, match.row):
+                return None
+            if not self._shows(image, match.row):
+                return "is that of a training image with other pixels"
+        if self._names.is_exact(match) or self._is_the_set(match.root):
+            return None
+        return f"is relative to a set that {match.root} does not hold"
+
+    def _judge(self, root: Path) -> bool:
+        """Whether most of the training files are under a folder, and show what the model saw."""
+        files = {row: file for row in self._witnesses if (file := self._names.under(root, row))}
+        if 2 * len(files) <= len(self._witnesses):
+            return False
+        rows = [row for row in files if row in self._trained]
+        images = {row: self._read(files[row]) for row in rows[:: len(rows) // _WITNESSES + 1]}
+        votes = [self._shows(image, row) for row, image in images.items() if image is not None]
+        return not votes or 2 * sum(votes) > len(votes)
+
+    def _read(self, file: Path) -> np.ndarray | None:
+        steps = self._training.preprocessing
+        try:
+            probes = stream_probes(container(file), steps, detect=steps.align != "none")
+            return next((probe.image for probe in probes if Path(probe.path) == file), None)
+        except ValueError:
+            return None
+
+    def _shows(self, image: np.ndarray, row: int) -> bool:
+        """Whether an image may be the one that a row was trained with."""
+        if self._training.preprocessing.align == "none":
+            return self._is_copy(image, row)
+        # Its eyes may have been placed otherwise in training, but no other image should be closer.
+        nearest = np.argmax(self._patterns @ self._pattern(image))
+        return bool(nearest == self._trained[row]) or self._is_copy(image, row)
+
+    def _is_copy(self, image: np.ndarray, row: int) -> bool:
+        known = self._training.images[self._trained[row]]
+        return bool(self._pattern(image) @ self._pattern(known) > _SAME_PICTURE)
+
+    @functools.cached_property
+    def _patterns(self) -> np.ndarray:
+        return np.stack(list(map(self._pattern, self._training.images)))
+
+    def _pattern(self, image: np.ndarray) -> np.ndarray:
+        """Returns a unit vector, such that the product of two is their images' correlation."""
+        _, height, width, _ = self._training.images.shape
+        bands = np.atleast_3d(resize(image, (height, width))).reshape(height * width, -1)
+        # The model stretched each band alone, after cutting off its hot and dead pixels.
+        bands = np.clip(bands, *np.quantile(bands, [0.001, 0.999], axis=0))
+        bands = bands - bands.mean(0)
+        values = (bands / np.maximum(bands.std(0), 1e-30)).mean(1, dtype=np.float32)
+        return values / (np.linalg.norm(values) or 1)
+
+
+def _unique_rows(vectors: np.ndarray) -> dict[bytes, int]:
+    """Maps each vector that occurs once to its row. One that repeats identifies no image."""
+    keys = [vector.tobytes() for vector in vectors]
+    counts = collections.Counter(keys)
+    return {key: row for row, key in enumerate(keys) if counts[key] == 1}
