@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fkjax.io import eye_columns, tables
+from fkjax.io.decode import without_extension
 from fkjax.io.entries import Entry, Eyes
 from fkjax.io.file_names import FileNames, spelling
 from fkjax.io.notes import some
@@ -34,15 +35,18 @@ class EyeList:
 
 
 def _read(file: Path) -> dict[str, Eyes]:
-    readings = tables.readings(tables.read_text(file))
-    rows = max(readings, key=lambda rows: sum(_is_data(cells) for _, cells in rows), default=[])
+    separator, rows = max(
+        tables.readings(tables.read_text(file)),
+        key=lambda reading: sum(_is_data(cells) for _, cells in reading[1]),
+        default=("", []),
+    )
     first = next((at for at, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise ValueError(f"{file} is no eye list: each line needs an image's name, then x y x y.")
     header, start = _header(file, rows[:first], rows[first][1])
     found: dict[str, Eyes] = {}
     names: dict[tuple[str, ...], str] = {}
-    for where, name, numbers in _split(file, header, rows[start:]):
+    for where, name, numbers in _split(file, header, rows[start:], separator):
         eyes = tables.parse_eyes(numbers, where)
         if eyes and found.setdefault(names.setdefault(spelling(name), name), eyes) != eyes:
             raise ValueError(f"{where}: {name!r} is listed twice. Keep one line.")
@@ -72,11 +76,12 @@ def _header(file: Path, above: tables.Rows, data: list[str]) -> tuple[list[str],
                 f"{file}, line {line}: the headings {some(filled, 8)} do not say where the eyes "
                 f"are. Name the columns file, {eye_columns.USUAL}, or begin a title with '# '."
             )
-    return [], len(above)
+    faulty = (at for at, _, c in candidates if len(c) == len(data) and _count_numbers(c) >= 2)
+    return [], next(faulty, len(above))
 
 
 def _split(
-    file: Path, header: list[str], rows: tables.Rows
+    file: Path, header: list[str], rows: tables.Rows, separator: str
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Yields where each row is, its name, and the four cells of its eyes."""
     rows = [
@@ -86,7 +91,8 @@ def _split(
         and (not tables.is_comment(cells) or (_is_data(cells) and cells[0] != "#"))
     ]
     if not header:
-        yield from ((f"{file}, line {line}", *_by_position(cells)) for line, cells in rows)
+        for line, cells in rows:
+            yield f"{file}, line {line}", *_by_position(cells, spaced=separator == " ")
         return
     if all(len(cells) == len(header) + 1 for _, cells in rows) and _is_coordinate(header[0]):
         header = ["name", *header]  # CelebA and R give the names no heading.
@@ -121,15 +127,15 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(tables.number(cell) is not None for cell in cells)
 
 
-def _by_position(cells: list[str]) -> tuple[str, list[str]]:
-    """Splits a row into its name, which may hold spaces, and the first four numbers."""
-    while not cells[-1]:
-        cells = cells[:-1]
-    while not cells[0]:
-        cells = cells[1:]
-    start = len(cells)
-    while start > 2 and _count_numbers(cells[start - 2 : start]) == 2:
-        start -= 2
-    if len(cells) - start < 4 or "" in cells:
-        start = 1
-    return " ".join(cells[:start]), cells[start : start + 4]
+def _by_position(cells: list[str], *, spaced: bool) -> tuple[str, list[str]]:
+    """Returns a row's name and its first two points, or every number if they do not pair up."""
+    filled = [at for at, cell in enumerate(cells) if cell]
+    cells = cells[filled[0] : filled[-1] + 1]
+    start = 1
+    if spaced and without_extension(cells[0]) == cells[0]:  # The name may hold spaces.
+        start = len(cells)
+        while start > 2 and _count_numbers(cells[start - 2 : start]) == 2:
+            start -= 2
+        start = start if len(cells) - start >= 4 else 1
+    numbers = cells[start:]
+    return " ".join(cells[:start]), numbers if _count_numbers(numbers) % 2 else numbers[:4]

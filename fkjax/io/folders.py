@@ -90,7 +90,7 @@ def list_pictures(root: Path, bands: tuple[str, ...], notes: list[str]) -> Listi
     """Finds every picture under a folder, and its partners if there are bands."""
     files = list(walk([root], notes))
     if not files:
-        raise ValueError(f"{root} holds no images.")
+        raise ValueError(f"{root} holds no images. Give an array file by its own path.")
     if not bands:
         return [(file.relative_to(root), (file,)) for file in files]
     banded = [file for file in files if set(file.parts[:-1]) & set(bands)] or files

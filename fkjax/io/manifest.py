@@ -131,14 +131,14 @@ def _without_comments(file: Path, rows: tables.Rows, path: int) -> tables.Rows:
 def _table(file: Path, bands: tuple[str, ...], labelled: bool) -> tuple[list[str], tables.Rows]:
     """Finds the separator and the header together, skipping any title above it."""
     text = tables.read_text(file)
-    for rows in tables.readings(text):
+    for _, rows in tables.readings(text):
         # A comment may hold the header, as NumPy writes it, but only if no other row does.
         top = sorted(enumerate(rows[:_TITLE_ROWS]), key=lambda row: tables.is_comment(row[1][1]))
         for at, (_, header) in top:
             if _path_columns(header, bands) and (_labels(header) or not labelled):
                 below = rows[at + 1 :]
                 return header, [row for row in below if not tables.same_headings(row[1], header)]
-    for rows in tables.readings(text):  # OpenCV's lists are `path;label` with no header.
+    for _, rows in tables.readings(text):  # OpenCV's lists are `path;label` with no header.
         rows = _without_comments(file, rows, 0)
         plain = rows and not bands and all(len(cells) == 2 for _, cells in rows)
         if plain and _resolve(file, rows[0][1][0]).is_file():

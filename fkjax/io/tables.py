@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,9 @@ PATH_COLUMNS = (
     *("path", "filepath", "imagepath", "file", "filename", "image", "img", "photo"),
     *("imgpath", "imagefile", "imagename", "picture"),
 )
+_UNKNOWN = ("", "na", "n/a", "nan")
+# Marks that can only group digits, as in 1 070, 1'070, 1,070.5 and 1.070,5.
+_THOUSANDS = r"(?<=\d)(?:[ '](?=\d{3}(?!\d))|,(?=\d{3}\.)|\.(?=\d{3},))"
 
 
 def read_text(file: Path) -> str:
@@ -30,8 +34,8 @@ def read_text(file: Path) -> str:
         raise ValueError(f"Cannot read {file}: {error.strerror}.") from error
 
 
-def readings(text: str) -> Iterator[Rows]:
-    """Yields the rows of a table under each usual separator, without empty rows."""
+def readings(text: str) -> Iterator[tuple[str, Rows]]:
+    """Yields each usual separator with the rows that it gives, without empty rows."""
     for separator in ",;\t| ":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
@@ -40,7 +44,7 @@ def readings(text: str) -> Iterator[Rows]:
             continue
         if separator == " ":  # Here, a lone # is no cell.
             rows = [(n, [" ".join(c[:2]), *c[2:]] if c[:1] == ["#"] else c) for n, c in rows]
-        yield [(line, cells) for line, cells in rows if any(cells)]
+        yield separator, [(line, cells) for line, cells in rows if any(cells)]
 
 
 def is_comment(cells: Sequence[str]) -> bool:
@@ -77,23 +81,26 @@ def find_column(header: Sequence[str], names: Sequence[str]) -> int | None:
 
 def number(cell: str) -> float | None:
     """Reads a finite number with a decimal point or comma, or returns None."""
+    text = re.sub(_THOUSANDS, "", unicodedata.normalize("NFKC", cell))
     try:
-        value = float(cell.replace(",", "."))
+        value = float(text.replace(",", "."))
     except ValueError:
         return None
     return value if math.isfinite(value) else None
 
 
 def parse_eyes(cells: Sequence[str], where: str) -> Eyes | None:
-    """Reads x, y, x, y. Empty cells mean that the eyes are unknown."""
-    if not any(cells):
+    """Reads x, y, x, y. If all are empty or NA, the eyes are unknown."""
+    if all(cell.casefold() in _UNKNOWN for cell in cells):
         return None
-    values = tuple(value for cell in cells if (value := number(cell)) is not None)
+    thousands = {mark for cell in cells for mark in re.findall(_THOUSANDS, cell)}
+    plain = ["".join(c for c in cell if c not in thousands) for cell in cells]
+    values = tuple(value for cell in plain if (value := number(cell)) is not None)
     if len(values) != 4:
         raise ValueError(f"{where}: the eyes must be four numbers, x y x y, not {list(cells)}.")
-    doubtful = [cell for cell in cells if re.fullmatch(r"[1-9][,.]\d{3}", cell)]
+    doubtful = [cell for cell in plain if re.fullmatch(r"[1-9][,.]\d{3}", cell)]
     for cell in doubtful:
-        if not any(cell[1] in other for other in cells if other not in doubtful):
+        if not any(cell[1] in other for other in plain if other not in doubtful):
             raise ValueError(
                 f"{where}: the {cell[1]!r} in {cell!r} could mark thousands or decimals. Write the "
                 "number without it, or with a fourth decimal."

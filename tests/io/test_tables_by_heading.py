@@ -17,12 +17,12 @@ def folder(tmp_path, monkeypatch):
 
 
 def eyes(text):
-    Path("eyes.txt").write_text(text)
+    Path("eyes.txt").write_text(text, encoding="utf-8")
     return EyeList("eyes.txt").attach(Entry((Path("a.png"),))).eyes
 
 
 def manifest(text):
-    Path("m.csv").write_text(text)
+    Path("m.csv").write_text(text, encoding="utf-8")
     return read_manifest(Path("m.csv"), (), [])
 
 
@@ -58,12 +58,28 @@ def test_eyes_are_read_by_heading(text):
         ("who,shot,lx,ly,rx,ry\nAnn,a,70,116,122,114", "column named file"),
         ("file,lx,ly,rx,ry,left_x,left_y,right_x,right_y,x_left\na,1,2,3,4,5,6,7,8,9", "two col"),
         ("name lx ly rx ry\na 1 70 116 122 114", "more cells"),
+        ("a,7,70,116,122,114", "four numbers"),
+        ("a.png 70 116 122 114 0.98", "four numbers"),
+        ("a,n/a,116,122,114\nb,70,116,122,114", "line 1.*four numbers"),
         ("a,,116,122,114,95,140", "four numbers"),
     ],
 )
 def test_other_numbers_are_not_taken_for_eyes(text, cause):
     with pytest.raises(ValueError, match=cause):
         eyes(text)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "1,070;1,116.25;1,222;1,114",
+        "1.070;1.116,25;1.222;1.114",
+        "1\xa0070;1 116,25;1'222;1114",
+        "1070;1116\uff0e\uff12\uff15;1222;1114",
+    ],
+)
+def test_numbers_as_spreadsheets_format_them(row):
+    assert eyes(f"a;{row}\nb;NA;NA;NA;NA") == (1070, 1116.25, 1222, 1114)
 
 
 def test_eyes_so_named_may_be_at_any_angle():
