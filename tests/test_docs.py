@@ -1,13 +1,16 @@
 """The docs' examples run, their links lead somewhere, and the reference is complete."""
 
 import doctest
+import importlib
+import inspect
+import pkgutil
 import re
 from pathlib import Path
 
+import jax
 import pytest
 
 import fkjax
-from experiments.benchmark.ours.stages import stages
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,7 +33,20 @@ def test_links():
                 assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
+def stages():
+    """Yields the names of the public jitted stages, the metrics and the degradations."""
+    packages = "images", "kernels", "selection", "subspaces", "modular"
+    for found in pkgutil.walk_packages(fkjax.__path__, "fkjax."):
+        on_the_host = found.name in ("fkjax.images.degrade", "fkjax.metrics")
+        if on_the_host or found.name.split(".")[1] in packages:
+            for name, value in vars(importlib.import_module(found.name)).items():
+                own = not name.startswith("_") and getattr(value, "__module__", "") == found.name
+                jitted = isinstance(value, jax.stages.Wrapped)
+                if own and (jitted or (on_the_host and inspect.isfunction(value))):
+                    yield name
+
+
 def test_the_reference_names_everything_public():
     words = set(re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text()))
     recipes = {getattr(make, "func", make).__name__ for make in fkjax.recipes.NAMED.values()}
-    assert not {*fkjax.__all__, *recipes, *(f.__name__ for f in stages().values())} - words
+    assert not {*fkjax.__all__, *recipes, *stages()} - words

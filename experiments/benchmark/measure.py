@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from experiments.benchmark.case import Side
 
@@ -20,31 +20,6 @@ _MOST_CALLS = 5
 _PATIENCE = 4.0  # Seconds of calls after which no further one begins.
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 _PROCESSES = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-
-
-class Call(NamedTuple):
-    """One call's seconds, and the mean number of cores that it kept busy."""
-
-    seconds: float
-    cores: float
-
-
-class Measurement(NamedTuple):
-    """What a job did and took. `warm` is None for a job that ran once."""
-
-    work: str
-    amount: tuple[float, str] | None
-    share: float
-    answer: Any
-    cold: Call
-    warm: Call | None
-    megabytes: int
-    device_megabytes: int | None
-
-    @property
-    def best(self) -> Call:
-        """The call that is compared."""
-        return self.warm or self.cold
 
 
 def isolated(function: Callable[..., T], *arguments: Any, threads: bool = False) -> T:
@@ -65,7 +40,7 @@ def _cpu_seconds() -> float:
     return sum(use.ru_utime + use.ru_stime for use in map(resource.getrusage, _PROCESSES))
 
 
-def time_side(side: Side, work: "Workload") -> Measurement:
+def time_side(side: Side, work: "Workload") -> dict[str, Any]:
     """Times a first call, and the best of a few more. Imports and a device's start are left out."""
     job = side.setup(work, *side.arguments)
     jax = sys.modules.get("jax")
@@ -73,24 +48,33 @@ def time_side(side: Side, work: "Workload") -> Measurement:
     if jax:
         jax.clear_caches()  # The setup may have compiled some of the job.
 
-    def call() -> tuple[Call, Any]:
+    def call() -> tuple[float, float, Any]:
+        """Returns the seconds, the mean number of cores that were busy, and the result."""
         cpu, start = _cpu_seconds(), time.perf_counter()
         result = jax.block_until_ready(job.run()) if jax else job.run()
         seconds = time.perf_counter() - start
-        return Call(seconds / job.share, (_cpu_seconds() - cpu) / seconds), result
+        return seconds, (_cpu_seconds() - cpu) / seconds, result
 
-    cold, result = call()
+    cold, cores, result = call()
     answer = job.answer(result) if job.answer else None
     del result  # Or it would count towards the later calls' memory.
-    warm: list[Call] = []
-    spent = cold.seconds * job.share if job.once else 0.0
-    while len(warm) < _MOST_CALLS and spent < _PATIENCE:
-        warm.append(call()[0])
-        spent += warm[-1].seconds * job.share
+    warm: list[tuple[float, float]] = []
+    while len(warm) < _MOST_CALLS and cold * job.once + sum(s for s, _ in warm) < _PATIENCE:
+        warm.append(call()[:2])
+    best, cores = min(warm, default=(cold, cores))
     peak = max(resource.getrusage(who).ru_maxrss for who in _PROCESSES) * _MAXRSS_BYTES
     held = sum((device.memory_stats() or {}).get("peak_bytes_in_use", 0) for device in devices)
-    return Measurement(
-        *(job.work, job.amount, job.share, answer, cold, min(warm, default=None)),
-        megabytes=round(peak / 1e6),
-        device_megabytes=round(held / 1e6) if held else None,
-    )
+    amount, unit = job.amount or (None, None)
+    return {
+        "work": job.work,
+        "cold_s": cold / job.share,
+        "warm_s": best / job.share,
+        "share_timed": job.share,
+        "cores": cores,
+        "peak_mb": round(peak / 1e6),
+        "device_mb": round(held / 1e6) or None,
+        "amount": amount,
+        "unit": unit,
+        "per_second": amount and amount / best,
+        "answer": answer,
+    }

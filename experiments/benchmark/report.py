@@ -1,123 +1,80 @@
-"""The printed table and the plots."""
+"""What is printed and plotted."""
 
+import importlib.metadata
+import os
+import platform
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
+import jax
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.benchmark.case import Case
-from experiments.benchmark.problems import GFLOP
-from experiments.support.results import Row, as_table
+from experiments.benchmark.measure import BLAS_THREADS
+from experiments.benchmark.peers.window_kernels import cores
+from experiments.support.results import Results, Row, as_table
 from fkjax import plots
 
-FIGURES = ("peers", "scaling")
+_PACKAGES = re.compile(r"fkjax|jax|jaxlib|numpy|scipy|scikit-learn|mlxtend|phasepack|opencv.*")
+_SHOWN = (
+    *("case", "work", "peer", "cold_s", "warm_s", "peer_s", "ratio", "target", "met", "agrees"),
+    *("peak_mb", "device_mb", "cores", "peer_cores", "per_second", "unit"),
+)
 _LEGEND = """\
 Cold is a new process's first call, with no compile cache; warm is the best of up to five more.
 Commands and studies start anew each time: cold with an empty cache, warm with a filled one.
-A peer's time is its best call; ~ marks one scaled up from an even sample of the windows.
-Cores is the mean number kept busy, by fkjax / by the peer. The targets are for two cores."""
-_SHOWN = {True: "yes", False: "NO", None: None}
+A peer's time is its best call. Cores is the mean number kept busy; the targets are for two."""
 
 
-def _short(value: float | None, mark: str = "") -> str | None:
-    """Three significant digits, lined up on the right."""
-    if value is None:
-        return None
-    return (mark + np.format_float_positional(value, 3, fractional=False, trim="-")).rjust(8)
+def machine() -> str:
+    """Says what the times were measured on. It starts the backend: use a process of its own."""
+    file, devices = Path("/proc/cpuinfo"), jax.local_devices()
+    named = re.search(r"model name\s*: (.+)", file.read_text()) if file.exists() else None
+    installed = importlib.metadata.distributions()
+    versions = {f"{p.name} {p.version}" for p in installed if _PACKAGES.fullmatch(p.name or "")}
+    names = *BLAS_THREADS, "OMP_NUM_THREADS", "XLA_FLAGS"
+    settings = " ".join(f"{name}={os.environ[name]}" for name in names if name in os.environ)
+    return f"""Hardware: {named[1] if named else platform.machine()}, {cores()} cores
+Backend: {len(devices)} x {devices[0].device_kind} ({devices[0].platform})
+Versions: Python {platform.python_version()}, {", ".join(sorted(versions))}
+Settings that can slow a side: {settings or "none"}"""
 
 
-def _cells(row: Row) -> Row:
-    cores = [f"{row[name]:.1f}" for name in ("cores", "peer_cores") if name in row]
-    return {
-        "case": row["case"],
-        "work": row.get("work"),
-        "peer": row["peer"],
-        "  cold s": _short(row.get("cold_s")),
-        "  warm s": _short(row.get("warm_s")),
-        "  peer s": _short(row.get("peer_s"), "~" * (row.get("peer_share_timed", 1) < 1)),
-        "   ratio": _short(row.get("ratio")),
-        "target": row.get("target"),
-        "met": _SHOWN[row.get("met")],
-        "agrees": _SHOWN[row.get("agrees")],
-        "peak MB": row.get("peak_mb"),
-        "device MB": row.get("device_mb"),
-        "cores": " / ".join(cores) or None,
-        "  a second": row.get("unit") and f"{_short(row['per_second'])} {row['unit']}",
-    }
-
-
-def _notes(rows: Sequence[Row]) -> list[str]:
-    rates = {row["case"]: row["per_second"] for row in rows if row.get("unit") == GFLOP}
-    products = [rates.pop(name) for name in list(rates) if ".product." in name]
-    notes = [
-        f"{name}: {rate:,.0f} GFLOP/s, {rate / max(products):.0%} of the best float32 matrix "
-        f"product's {max(products):,.0f}."
-        for name, rate in rates.items()
-        if products
-    ]
-    for row in rows:
-        if "skipped" in row:
-            notes.append(f"{row['case']}: skipped {row['peer']}, as {row['skipped']}.")
-        if "failed" in row:
-            notes.append(f"{row['case']} FAILED: {row['failed']}")
-        if row.get("agrees") is False:
-            notes.append(f"{row['case']} DISAGREES: the {row['check']} is {row['difference']:.3g}.")
-    return notes
+def _cell(value: object) -> object:
+    if isinstance(value, float):  # Three significant digits, lined up on the right.
+        return np.format_float_positional(value, 3, fractional=False, trim="-").rjust(8)
+    return ("NO", "yes")[value] if isinstance(value, bool) else value
 
 
 def text(rows: Sequence[Row]) -> str:
     """Returns the table, without its empty columns, and what a reader must know about it."""
-    cells = [{name: v for name, v in _cells(row).items() if v is not None} for row in rows]
-    used = [name for name in _cells(rows[0]) if any(name in row for row in cells)]
-    table = as_table([{name: row.get(name) for name in used} for row in cells])
-    return "\n".join([table, "", _LEGEND, *_notes(rows)])
+    used = [name for name in _SHOWN if any(row.get(name) is not None for row in rows)]
+    lines = [as_table([{name: _cell(row.get(name)) for name in used} for row in rows]), "", _LEGEND]
+    for row in rows:
+        if (share := row.get("peer_share_timed", 1)) < 1:
+            lines.append(f"{row['case']}: the peer's time is scaled up from {share:.0%} of it.")
+        if "skipped" in row:
+            lines.append(f"{row['case']}: skipped {row['peer']}, as {row['skipped']}.")
+        if "failed" in row:
+            lines.append(f"{row['case']} FAILED: {row['failed']}")
+        if row.get("agrees") is False:
+            lines.append(f"{row['case']} DISAGREES: the {row['check']} is {row['difference']:.3g}.")
+    return "\n".join(lines)
 
 
-def _peers(pairs: Sequence[tuple[Case, Row]]) -> Figure:
-    figure, ((axes,),) = plots.panels(size=(8, 1.2 + 0.28 * len(pairs)))
-    ratios = np.array([row["ratio"] for _, row in pairs])
-    places = np.arange(len(pairs))
-    axes.barh(places, ratios - 1, left=1, label="measured, warm")
-    axes.plot([case.faster or np.nan for case, _ in pairs], places, "kd", label="target")
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(places, [f"{case.name} ({case.peer})" for case, _ in pairs], fontsize="small")
-    axes.set(xscale="log", xlabel="the peer's time over fkjax's", ylim=(len(pairs) - 0.4, -0.6))
-    figure.legend(loc="outside lower right", ncols=2, frameon=False)
-    return figure
-
-
-def _scaling(curves: dict[str, list[Row]]) -> Figure:
-    figure, axes = plots.panels(2, len(curves), size=(3.2, 2.6))
-    for (title, rows), (time, memory) in zip(curves.items(), axes.T, strict=True):
-        rows = sorted(rows, key=lambda row: row["amount"])
-        amounts = [row["amount"] for row in rows]
-        for column, label, panel in (
-            ("warm_s", "warm", time),
-            ("cold_s", "cold", time),
-            ("peak_mb", "host", memory),
-            ("device_mb", "device", memory),
-        ):
-            if any(row[column] for row in rows):
-                values = [row[column] or np.nan for row in rows]
-                colour = "C1" if label in ("cold", "device") else "C0"
-                panel.plot(amounts, values, "o-", color=colour, markersize=3, label=label)
-        time.set(title=title, yscale="log", ylabel="seconds")
-        memory.set(xlabel=rows[0]["unit"], ylabel="peak MB", ylim=(0, 1.1 * memory.get_ylim()[1]))
-        for panel in (time, memory):
-            panel.set_xscale("log")
+def scaling(points: Results) -> Figure:
+    """Draws time and memory against the amount of work, for each "curve" of the rows."""
+    figure, axes = plots.panels(2, len(points.values("curve")), size=(3.2, 2.6))
+    for (setting, curve), (time, memory) in zip(points.groups("curve"), axes.T, strict=True):
+        amounts = curve.values("amount")
+        for panel, columns in (time, ("warm_s", "cold_s")), (memory, ("peak_mb", "device_mb")):
+            for column in filter(curve.values, columns):
+                curve.curve(panel, "amount", column, column)
+            panel.set(xscale="log", xlabel=curve.rows[0]["unit"])
             panel.set_xticks(amounts, [f"{amount:,}" for amount in amounts], fontsize="small")
             panel.set_xticks([], minor=True)
             panel.legend(frameon=False, fontsize="small")
+        time.set(title=setting["curve"], yscale="log", ylabel="seconds")
+        memory.set(ylabel="MB", ylim=(0, 1.1 * memory.get_ylim()[1]))
     return figure
-
-
-def figures(cases: Sequence[Case], rows: Sequence[Row]) -> dict[str, Figure]:
-    """Returns those of `FIGURES` that the rows have something for."""
-    pairs = list(zip(cases, rows, strict=True))
-    compared = [(case, row) for case, row in pairs if case.check and "ratio" in row]
-    curves: dict[str, list[Row]] = {}
-    for case, row in pairs:
-        if case.curve and "amount" in row:
-            curves.setdefault(case.curve, []).append(row)
-    drawn = {"peers": _peers(compared)} if compared else {}
-    return drawn | ({"scaling": _scaling(curves)} if curves else {})

@@ -1,66 +1,36 @@
 """Runs cases, and turns what their sides measured into rows."""
 
-import dataclasses
 import functools
 from collections.abc import Iterable, Iterator
 
 from experiments.benchmark import files
 from experiments.benchmark.case import Case, Side
-from experiments.benchmark.measure import Measurement, isolated, time_side
+from experiments.benchmark.measure import isolated, time_side
 from experiments.benchmark.workload import Workload
 from experiments.support.results import Row
 
-COLUMNS = (
-    *("case", "work", "cold_s", "warm_s", "cores", "peak_mb", "device_mb"),
-    *("amount", "unit", "per_second"),
-    *("peer", "peer_s", "peer_share_timed", "peer_cores", "peer_peak_mb"),
-    *("ratio", "target", "met", "check", "difference", "agrees", "skipped", "failed"),
-)
 
-
-def _measure(work: Workload, side: Side) -> Measurement:
-    work = dataclasses.replace(work, small=side.small)
+def _measure(work: Workload, side: Side) -> Row:
+    work = work._replace(small=side.small)
     if side.model and not work.model_file(side.model).exists():
         isolated(files.write_model, work, side.model)
     return isolated(time_side, side, work, threads=side.threads)
 
 
-def _own(ours: Measurement) -> Row:
-    amount, unit = ours.amount or (None, None)
-    return {
-        "work": ours.work,
-        "cold_s": ours.cold.seconds,
-        "warm_s": ours.warm and ours.warm.seconds,
-        "cores": ours.best.cores,
-        "peak_mb": ours.megabytes,
-        "device_mb": ours.device_megabytes,
-        "amount": amount,
-        "unit": unit,
-        "per_second": amount and amount / ours.best.seconds,
-    }
-
-
-def _compared(case: Case, ours: Measurement, theirs: Measurement) -> Row:
-    best = min(theirs.cold, theirs.best)
-    ratio = best.seconds / ours.best.seconds
-    row: Row = {
-        "peer_s": best.seconds,
-        "peer_share_timed": theirs.share,
-        "peer_cores": best.cores,
-        "peer_peak_mb": theirs.megabytes,
-        "ratio": 1 / ratio if case.slower else ratio,
-    }
+def _compared(case: Case, ours: Row, theirs: Row) -> Row:
+    """Our warm call is held against the peer's best one."""
+    seconds = min(theirs["cold_s"], theirs["warm_s"])
+    row = {"peer_s": seconds, "ratio": seconds / ours["warm_s"]}
+    row |= {f"peer_{name}": theirs[name] for name in ("share_timed", "cores", "peak_mb")}
     targets = {}
     if case.faster:
-        targets[f"{case.faster:g}x"] = row["ratio"] >= case.faster
-    if case.slower:
-        targets[f"at most {case.slower:g}x its time"] = row["ratio"] <= case.slower
+        targets[f"{case.faster:.3g}x"] = row["ratio"] >= case.faster
     if case.megabytes:
-        targets[f"{case.megabytes / 1000:g} GB"] = ours.megabytes < case.megabytes
+        targets[f"{case.megabytes / 1000:g} GB"] = ours["peak_mb"] < case.megabytes
     if targets:
         row |= {"target": ", ".join(targets), "met": all(targets.values())}
     if case.check:
-        difference = float(case.check.difference(ours.answer, theirs.answer))
+        difference = float(case.check.difference(ours["answer"], theirs["answer"]))
         agrees = difference <= case.check.limit
         row |= {"check": case.check.name, "difference": difference, "agrees": agrees}
     return row
@@ -70,9 +40,9 @@ def measured(cases: Iterable[Case], work: Workload) -> Iterator[Row]:
     """Yields a row for each case. One that fails says why, and the others still run."""
     measure = functools.cache(functools.partial(_measure, work))
     for case in cases:
-        row: Row = {"case": case.name, "peer": case.peer}
+        row: Row = {"case": case.name, "peer": case.peer, "curve": case.curve}
         try:
-            row |= _own(measure(case.ours))
+            row |= {name: value for name, value in measure(case.ours).items() if name != "answer"}
             if case.theirs:
                 row |= _compared(case, measure(case.ours), measure(case.theirs))
         except Exception as error:  # Anything that a side raised, or the death of its process.

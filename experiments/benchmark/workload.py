@@ -1,6 +1,5 @@
 """The images that every side works on, kept in a scratch folder as uint8 88x72."""
 
-import dataclasses
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,19 +34,12 @@ class Labelled(NamedTuple):
         return float(np.mean(predicted != right))
 
 
-@dataclasses.dataclass(frozen=True)
-class Workload:
-    """The data of a run.
+class Workload(NamedTuple):
+    """The data of a run."""
 
-    Attributes:
-        scratch: a folder that is deleted after the run.
-        size: the share of the full counts to use.
-        small: keep only as many people as ORL has.
-    """
-
-    scratch: Path
-    size: float = 1.0
-    small: bool = False
+    scratch: Path  # A folder that is deleted after the run.
+    size: float = 1.0  # The share of the full counts to use.
+    small: bool = False  # Keep only as many people as ORL has.
 
     def scaled(self, count: int, least: int = 1) -> int:
         """Returns a count times `size`."""

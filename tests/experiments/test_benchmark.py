@@ -1,12 +1,22 @@
 import csv
-import dataclasses
 import sys
+import types
 
+import jax
 import numpy as np
 import pytest
 
 import fkjax
-from experiments.benchmark import comparisons, files, groups, made_up, program, report, rows
+from experiments.benchmark import (
+    comparisons,
+    files,
+    groups,
+    made_up,
+    measure,
+    program,
+    report,
+    rows,
+)
 from experiments.benchmark.case import Case, Check, Job, Side
 from experiments.benchmark.measure import isolated, time_side
 from experiments.benchmark.ours import programs, public, stages
@@ -76,12 +86,14 @@ def test_made_up_people_are_seeded_and_all_different():
 
 def test_every_function_and_command_has_a_case():
     assert {*public.ARGUMENTS, "Model", "recipes"} == set(fkjax.__all__)
-    assert {line.split()[0] for line in programs.COMMANDS.values()} == set(COMMANDS)
-    assert {"subspaces.gda", "images.jpeg", "metrics.cmc"} <= set(stages.stages())
-    for function in stages.stages().values():
-        stages.inputs(function)
+    assert {line.split()[0] for line in programs.LINES.values()} == set(COMMANDS)
     names = [case.name for cases in groups.GROUPS.values() for case in cases()]
     assert len(set(names)) == len(names) and "study.mrfk" in names
+
+
+@pytest.mark.parametrize("name", stages.STAGES)
+def test_each_stage_takes_its_arguments(name, work):
+    assert jax.tree.leaves(jax.eval_shape(stages.stage(work, name).run))
 
 
 def test_a_run_writes_its_table_and_plots(tmp_path, capsys):
@@ -94,23 +106,36 @@ def test_a_run_writes_its_table_and_plots(tmp_path, capsys):
     assert found[0]["agrees"] == "True" and found[0]["ratio"]
     assert (tmp_path / "report.txt").read_text() in capsys.readouterr().out
     assert "made up" in (tmp_path / "report.txt").read_text()
-    assert (tmp_path / "peers.png").exists() and (tmp_path / "scaling.png").exists()
+    assert (tmp_path / "scaling.png").exists()
 
 
 def test_a_peer_holds_neither_jax_nor_this_process_s_memory(work):
     ballast = np.ones(400_000_000, np.uint8)
     (case,) = groups.select(["arithmetic.product.blas"])
     measured = isolated(time_side, case.ours, work)
-    assert measured.megabytes < 150 < ballast.nbytes / 1e6
+    assert measured["peak_mb"] < 150 < ballast.nbytes / 1e6
 
 
 def test_a_missing_peer_is_named_and_skipped(work, monkeypatch, in_this_process):
     monkeypatch.setitem(sys.modules, "phasepack", None)
     (case,) = groups.select(["phase_congruency"])
     ours = Side(lambda _: Job(int, "nothing"))
-    (row,) = rows.measured([dataclasses.replace(case, ours=ours)], work)
+    (row,) = rows.measured([case._replace(ours=ours)], work)
     assert "failed" not in row and "ratio" not in row
     assert "skipped phasepack, as phasepack is missing" in report.text([row])
+
+
+def test_a_sampled_peer_is_scaled_up_and_held_to_the_target(work, in_this_process, monkeypatch):
+    clock = [0.0]
+
+    def taking(_, seconds, share):
+        return Job(lambda: clock.append(clock[-1] + seconds), share=share)
+
+    monkeypatch.setattr(measure, "time", types.SimpleNamespace(perf_counter=lambda: clock[-1]))
+    ours, theirs = Side(taking, (0.5, 1)), Side(taking, (1, 0.25))
+    found = list(rows.measured([Case("c", ours, "p", theirs, faster=n) for n in (8, 9)], work))
+    assert [(r["peer_s"], r["ratio"], r["met"]) for r in found] == [(4, 8, True), (4, 8, False)]
+    assert "scaled up from 25%" in report.text(found)
 
 
 def test_a_failure_and_a_disagreement_are_reported(work, in_this_process):

@@ -15,7 +15,7 @@ from pathlib import Path
 from experiments.benchmark.case import Job
 from experiments.benchmark.workload import Workload
 
-COMMANDS = {
+LINES = {
     "fit": "fit {gallery} --model=new.fkjax",
     "identify_one": "identify --model=model.fkjax {photo}",
     "identify": "identify --model=model.fkjax {probes}",
@@ -52,7 +52,7 @@ def usage(work: Workload) -> Job:
 
 
 def command(work: Workload, name: str) -> Job:
-    """One of `COMMANDS`, on PNG files."""
+    """One of `LINES`, on PNG files."""
     photo = min(work.photos("probes").glob("*/*.png"))
     places = {
         "gallery": work.photos("gallery"),
@@ -61,9 +61,9 @@ def command(work: Workload, name: str) -> Job:
         "photo": photo,
         "person": photo.parent.name,
     }
-    words = [word.format(**places) for word in COMMANDS[name].split()]
+    words = [word.format(**places) for word in LINES[name].split()]
     text = f"fkjax {words[0]}, {work.part('gallery').classes:,} people"
-    text += ", one photo" * ("{photo}" in COMMANDS[name])
+    text += ", one photo" * ("{photo}" in LINES[name])
     return _program(work, ["fkjax", *words], text, work.model_file("default"))
 
 
