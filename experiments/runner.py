@@ -72,6 +72,7 @@ from experiments.support.provenance import Code, Watch, checksum
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import compile_cache, data_flags, flagfiles
+from fkjax.cli import shell
 from fkjax.io.embeddings import load_embeddings
 from fkjax.io.identity import digest
 from fkjax.io.notes import tell
@@ -124,7 +125,7 @@ def run(study: Study, arguments: Sequence[str]) -> int:
         return flagfiles.run(
             functools.partial(_main, study, values),
             values,
-            list(flagfiles.expand(arguments, values, common_flags.find_flagfile)),
+            list(flagfiles.expand(shell.as_typed(arguments), values, common_flags.find_flagfile)),
             program=program,
             usage=f"python -m {program} [flags]\n\n{study.usage or ''}",
         )

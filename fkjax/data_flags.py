@@ -1,89 +1,102 @@
 """The flags that say how data is read: the keywords of `load_dataset`, under the same names."""
 
+import inspect
 import re
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 if TYPE_CHECKING:
     from fkjax.io.dataset import Dataset
-    from fkjax.io.preprocessing import Preprocessing
+    from fkjax.io.intake import Intake
 
-_FLAGS: dict[str, tuple[Any, Any, str]] = {
-    "layout": (
-        flags.DEFINE_string,
+_SHAPE = re.compile(r"\s*([1-9]\d*)\s*[xX,\u00d7]\s*([1-9]\d*)\s*")
+_SHAPE_ADVICE = "give rows and columns, such as 88x72"
+
+
+def define(values: flags.FlagValues) -> None:
+    """Defines the flags."""
+    flags.DEFINE_enum(
+        "layout",
         None,
-        "folders, flat, person, feret, manifest, npz or mat. Seldom needed: it is inferred.",
-    ),
-    "pattern": (
-        flags.DEFINE_string,
+        ["folders", "flat", "person", "feret", "manifest", "npz", "npy", "mat"],
+        "Seldom needed: it is inferred.",
+        values,
+    )
+    flags.DEFINE_string(
+        "pattern",
         None,
         "For a flat folder: a regular expression whose first group, in a file's name, is the "
-        "person, such as '^(.+)_'.",
-    ),
-    "label": (flags.DEFINE_string, None, "The one person whom all the images show."),
-    "eyes": (flags.DEFINE_string, None, "An eye list (lines of: name x y x y) to align faces by."),
-    "detect": (
-        flags.DEFINE_bool,
-        False,
-        "Find the face and the eyes in uncropped photos. Needs fkjax[detect].",
-    ),
-    "colour": (flags.DEFINE_bool, False, "Keep red, green and blue."),
-    "bands": (
-        flags.DEFINE_list,
+        'person, such as "^(.+)_".',
+        values,
+    )
+    flags.DEFINE_string("label", None, "The one person whom all the images show.", values)
+    flags.DEFINE_string(
+        "eyes", None, "An eye list (lines of: name x y x y) to align faces by.", values
+    )
+    flags.DEFINE_bool(
+        "detect",
+        None,
+        "Find and align each face, or take the images as they are. By default the images decide.",
+        values,
+    )
+    flags.DEFINE_bool("colour", False, "Keep red, green and blue.", values)
+    flags.DEFINE_list(
+        "bands",
         [],
         "The folders, or the manifest's columns, of each sensor, such as visible,thermal.",
-    ),
-    "size": (flags.DEFINE_string, None, "ROWSxCOLUMNS to reduce each image to as it is read."),
-    "feret_set": (flags.DEFINE_string, None, "A or B: the thesis's subsets of FERET."),
-    "image_shape": (
-        flags.DEFINE_string,
+        values,
+    )
+    flags.DEFINE_string("size", None, "ROWSxCOLUMNS to reduce each image to as it is read.", values)
+    flags.DEFINE_enum("feret_set", None, ["A", "B"], "The thesis's subsets of FERET.", values)
+    flags.DEFINE_string(
+        "image_shape",
         None,
-        "ROWSxCOLUMNS of images that an .npz or a .mat file stores as flat rows.",
-    ),
-    "skip_unusable": (
-        flags.DEFINE_bool,
+        "ROWSxCOLUMNS of images that an array file stores as flat rows.",
+        values,
+    )
+    flags.DEFINE_bool(
+        "skip_unusable",
         False,
         "Name and leave out a damaged image, or one without eye positions, and go on.",
-    ),
-}
-NAMES = tuple(_FLAGS)
+        values,
+    )
+    for name in ("size", "image_shape"):
+        flags.register_validator(
+            name, lambda text: text is None or bool(_SHAPE.fullmatch(text)), _SHAPE_ADVICE, values
+        )
 
 
-def define(values: flags.FlagValues, names: Collection[str] = NAMES) -> None:
-    """Defines the flags, or the named ones."""
-    for name in names:
-        definer, default, text = _FLAGS[name]
-        definer(name, default, text, flag_values=values)
+def keywords(values: flags.FlagValues) -> dict[str, Any]:
+    """Returns the keywords of `load_dataset` that the flags set."""
+    from fkjax.io.dataset import load_dataset  # It imports JAX, which --help does not need.
+
+    own = [values[name] for name in inspect.signature(load_dataset).parameters if name in values]
+    given: dict[str, Any] = {f.name: f.value for f in own if f.value != f.default}
+    for name in given.keys() & {"size", "image_shape"}:
+        given[name] = rows_and_columns(given[name], name)
+    return given
 
 
-def load(
-    values: flags.FlagValues, path: str | None, *, preprocessing: "Preprocessing | None" = None
-) -> "Dataset":
-    """Reads `path` as the flags say, or the built-in sample if there is no path."""
-    from fkjax.io.dataset import load_dataset  # These import JAX, which --help does not need.
+def load(values: flags.FlagValues, path: str | None, intake: "Intake | None" = None) -> "Dataset":
+    """Reads `path` as the flags and any model's `intake` say. With no path, reads the sample."""
+    from fkjax.io.dataset import load_dataset
     from fkjax.io.sample import load_sample
 
-    given: dict[str, Any] = {
-        name: values[name].value
-        for name, (_, default, _) in _FLAGS.items()
-        if name in values and values[name].value != default
-    }
+    given = keywords(values)
     if path is None:
+        if given.get("detect") is False:  # Nothing is detected in the sample anyway.
+            del given["detect"]
         if given:
             raise ValueError(f"--{next(iter(given))} says how to read --data, which is not given.")
         return load_sample()
     if not path:
-        raise ValueError("The data's path is empty. Give a folder, a manifest, an .npz or a .mat.")
-    for name in given.keys() & {"size", "image_shape"}:
-        given[name] = rows_and_columns(given[name], name)
-    return load_dataset(path, preprocessing=preprocessing, progress=True, **given)
+        raise ValueError("The data's path is empty. Give a folder, a manifest or an array file.")
+    return load_dataset(path, preprocessing=intake, progress=True, **given)
 
 
 def rows_and_columns(text: str, flag: str) -> tuple[int, int]:
     """Reads a flag's value such as 88x72."""
-    match = re.fullmatch(r"\s*([1-9]\d*)\s*[xX,\u00d7]\s*([1-9]\d*)\s*", text)
-    if not match:
-        raise ValueError(f"--{flag} is {text!r}; give rows and columns, such as 88x72.")
+    if not (match := _SHAPE.fullmatch(text)):
+        raise ValueError(f"--{flag} is {text!r}; {_SHAPE_ADVICE}.")
     return int(match[1]), int(match[2])

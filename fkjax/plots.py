@@ -32,9 +32,11 @@ def plain(text: object) -> str:
     return str(text).encode(errors="replace").decode().replace("$", r"\$")
 
 
-def save(figure: Figure, path: str | os.PathLike[str], *, dpi: int = 110) -> None:
+def save(
+    figure: Figure, path: str | os.PathLike[str], *, dpi: int = 110, mode: int = 0o666
+) -> None:
     """Writes a figure, all of it or nothing, in the format that the extension names."""
-    with replacing(path) as stream, warnings.catch_warnings():
+    with replacing(path, mode=mode) as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(stream, format=Path(path).suffix[1:].lower() or "png", dpi=dpi)
 

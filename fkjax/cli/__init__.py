@@ -7,12 +7,12 @@ import sys
 from collections.abc import Sequence
 
 from fkjax import flagfiles
-from fkjax.cli import usage
+from fkjax.cli import shell, usage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line (by default the process's) and returns its exit status."""
-    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    name, *rest = shell.as_typed(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name == "help" and rest:
         name, rest = rest[0], ["--help"]
     if name in ("help", "-h", "--help"):
@@ -31,6 +31,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = command.define_flags()
 
     def start(*operands: str) -> int | None:
+        if "recipe" in options and options.recipe == "help":
+            from fkjax import recipes
+
+            print(*recipes.NAMED, sep="\n")
+            return 0
+        if "eyes" in options:  # The command reads images, so its operands are files.
+            operands = tuple(shell.files(operands))
         command.check(options, operands)
         from fkjax import compile_cache
 

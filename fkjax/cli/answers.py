@@ -32,7 +32,7 @@ def identify(options: flags.FlagValues, *sources: str) -> int:
         images += 1
         known += int(result.identified[best[0]])
     _summarise(f"Identified {known:,} of {count(images, 'image')}", probes)
-    return 1 if probes.failures else 0
+    return 1 if probes.failures and not options.skip_unusable else 0
 
 
 def verify(options: flags.FlagValues, *sources: str) -> int:
@@ -53,15 +53,15 @@ def verify(options: flags.FlagValues, *sources: str) -> int:
         claims += 1
         accepted += verdict
     _summarise(f"Accepted {accepted:,} of {count(claims, 'claim')}", probes)
-    if probes.failures:
+    if probes.failures and not options.skip_unusable:
         return 1
-    return _REFUSED if options.check and accepted < claims else 0
+    return _REFUSED if options.check and accepted < claims + probes.failures else 0
 
 
 def _results(model: Model, probes: ProbeStream) -> Iterator[tuple[str, str, Matches]]:
     """Yields each probe's path, label and row of matches."""
     for batch in probes:
-        found = match(model, batch.images, embeddings=batch.embeddings)
+        found = match(model, batch.images, embeddings=batch.embeddings, detect=False)
         for at, (path, label) in enumerate(zip(batch.paths, batch.labels, strict=True)):
             yield path, label, Matches(found.scores[at], found.identified[at], found.verified[at])
         sys.stdout.flush()

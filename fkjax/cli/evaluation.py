@@ -7,9 +7,10 @@ import numpy as np
 from absl import flags
 
 from fkjax import data_flags, metrics
-from fkjax.cli import inputs, usage
+from fkjax.cli import inputs
 from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
+from fkjax.io.intake import Intake
 from fkjax.io.notes import some
 from fkjax.io.splits import split
 from fkjax.models.matching import Matches, match
@@ -34,12 +35,20 @@ def evaluate(options: flags.FlagValues, path: str) -> None:
         row("mean", *(float(np.mean(column)) if column else None for column in columns))
 
 
+def _load(options: flags.FlagValues, path: str, intake: Intake | None = None) -> Dataset:
+    data = data_flags.load(options, path, intake)
+    if data.left_out:
+        total = len(data.labels) + len(data.left_out)
+        say(f"The rates do not count the {len(data.left_out):,} of {total:,} images left out")
+    return data
+
+
 def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
-    for name in (*_FITTING, *usage.FIXED_BY_MODEL):
+    for name in _FITTING:
         if options[name].present:
             raise ValueError(f"--{name} is for fitting, so it does not go with --model.")
     model = inputs.model(options)
-    data = data_flags.load(options, path, preprocessing=inputs.preprocessing(model))
+    data = _load(options, path, inputs.intake(options, model))
     file = inputs.embedding_file(options, model)
     vectors = file.of_all(data.paths, list(data.images)) if file else None
     held = inputs.first_copies(model, data.images, vectors) < len(model.gallery.labels)
@@ -53,7 +62,7 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
 
 def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
     recipe = inputs.recipe(options)
-    data = data_flags.load(options, path)
+    data = _load(options, path)
     vectors = inputs.embeddings(options, data)
     repeats = options.repeats if data.train is None or options.strangers else 1
     for seed in range(options.seed, options.seed + repeats):
@@ -67,6 +76,7 @@ def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, M
             recipe=recipe,
             embeddings=None if vectors is None else vectors[train],
             false_accept_rate=options.false_accept_rate,
+            preprocessing=data.preprocessing,
         )
         if seed == options.seed and model.thresholds and model.thresholds.note:
             say(model.thresholds.note)
@@ -75,7 +85,8 @@ def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, M
 
 def _test(model: Model, data: Dataset, vectors: np.ndarray | None, rows: np.ndarray) -> Measures:
     names = inputs.Names(model)
-    found = match(model, data.images[rows], embeddings=None if vectors is None else vectors[rows])
+    vectors = None if vectors is None else vectors[rows]
+    found = match(model, data.images[rows], embeddings=vectors, detect=False)
     return measure(found, np.array([names.find(label) for label in data.labels[rows].tolist()]))
 
 

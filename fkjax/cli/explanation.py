@@ -33,12 +33,13 @@ def explain(options: flags.FlagValues, source: str) -> int:
         return 1
     if len(probe.paths) > 1 or next(batches, None):
         raise ValueError(f"{source} holds several images. Give one.")
-    found = matching.match(model, probe.images, embeddings=probe.embeddings)
+    found = matching.match(model, probe.images, embeddings=probe.embeddings, detect=False)
     column = int(found.scores[0].argmax()) if claimed is None else claimed
     label = model.classes[column].item()
     accepted = (found.identified if claimed is None else found.verified)[0, column]
-    vector = None if probe.embeddings is None else probe.embeddings[0]
-    evidence = matching.explain(model, probe.images[0], label, embeddings=vector)
+    evidence = matching.explain(
+        model, probe.images[0], label, embeddings=probe.embeddings, detect=False
+    )
     evidence = _take(evidence, np.argsort(-np.abs(evidence.shares), kind="stable").tolist())
     verdict = (
         f"{Path(probe.paths[0]).name} is {'accepted' if accepted else 'refused'} as {label}, "
@@ -46,7 +47,8 @@ def explain(options: flags.FlagValues, source: str) -> int:
     )
     face = model.prepare(probe.images, named_arrays(probe.embeddings, None)).images[0]
     theirs = model.gallery.faces.images[np.argmax(model.gallery.labels == column)]
-    plots.save(_draw(face, theirs, evidence, label, verdict), options.out)
+    # It shows a face of the gallery, so it is as private as the model.
+    plots.save(_draw(face, theirs, evidence, label, verdict), options.out, mode=0o600)
     row("map", "top", "left", "height", "width", "share")
     for name, box, share in zip(*evidence, strict=True):
         row(name, *map(float, box), float(share))

@@ -39,8 +39,8 @@ def enroll(options: flags.FlagValues, *sources: str) -> None:
 
     def change(model: Model) -> Model:
         inputs.check_embeddings(options, model)
-        steps = inputs.preprocessing(model)
-        sets = [data_flags.load(options, source, preprocessing=steps) for source in sources]
+        intake = inputs.intake(options, model)
+        sets = [data_flags.load(options, source, intake) for source in sources]
         images = [image for data in sets for image in data.images]
         paths = [path for data in sets for path in data.paths]
         labels = inputs.Names(model).labels(name for data in sets for name in data.labels.tolist())
@@ -56,6 +56,7 @@ def enroll(options: flags.FlagValues, *sources: str) -> None:
             [images[at] for at in new],
             [labels[at] for at in new],
             embeddings=None if vectors is None else vectors[new],
+            detect=False,  # They are aligned or cut already.
         )
 
     _describe(model_file.update(options.model, change), options.model)

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from fkjax import recipes
+from fkjax import data_flags, recipes
 from fkjax.io.dataset import Dataset
 from fkjax.io.embeddings import EmbeddingFile, load_embeddings
 from fkjax.io.identity import content_ids
+from fkjax.io.intake import Intake
 from fkjax.io.notes import some
-from fkjax.io.preprocessing import Preprocessing
 from fkjax.io.training_set import TrainingSet
 from fkjax.models import model_file
+from fkjax.models.intake import of_model
 from fkjax.models.model import Model, named_arrays
 from fkjax.recognition.recipe import Recipe
 
@@ -40,7 +41,7 @@ def embedding_file(options: flags.FlagValues, model: Model) -> EmbeddingFile | N
     known = model.gallery.faces
     vectors = known.arrays["embeddings"].reshape(len(known), -1)
     return EmbeddingFile(
-        options.embeddings, TrainingSet(known.images, vectors, preprocessing(model))
+        options.embeddings, TrainingSet(known.images, vectors, intake(options, model))
     )
 
 
@@ -67,10 +68,28 @@ def check_embeddings(options: flags.FlagValues, model: Model) -> None:
         )
 
 
-def preprocessing(model: Model) -> Preprocessing:
-    """Returns how to read files for a model, also for one fitted on colour arrays in Python."""
-    colour = not model.preprocessing.bands and model.gallery.faces.images.shape[3] == 3
-    return dataclasses.replace(model.preprocessing, colour=True) if colour else model.preprocessing
+def intake(options: flags.FlagValues, model: Model) -> Intake:
+    """Returns how to read files for a model. --bands may rename sensors; all else must agree."""
+    own, given = of_model(model), data_flags.keywords(options)
+    steps = dataclasses.replace(own.steps, bands=given.get("bands", own.steps.bands))
+    if options["colour"].present and options.colour != steps.colour:
+        raise ValueError(
+            f"The model is {'in colour' if steps.colour else 'grey'}, and reads images so. Leave "
+            f"out --{'no' * steps.colour}colour, or fit it again."
+        )
+    if given.get("size", steps.size) not in (steps.size, model.recipe.size):
+        raise ValueError(
+            f"The model was not fitted with --size={options.size}. Leave it out, or fit it again."
+        )
+    if "bands" in given:
+        colour = steps.colour and len(steps.bands) != own.bands
+        if len(steps.bands) + 2 * colour != own.bands:
+            raise ValueError(
+                f"--bands names {len(steps.bands)} sensor(s), which does not fit the model's "
+                f"{own.bands} band(s). Give as many as it was fitted with."
+            )
+        steps = dataclasses.replace(steps, colour=colour)
+    return dataclasses.replace(own, steps=steps)
 
 
 class Names:

@@ -8,6 +8,7 @@ import numpy as np
 from absl import flags
 from tqdm import tqdm
 
+from fkjax import data_flags
 from fkjax.cli import inputs
 from fkjax.cli.console import say
 from fkjax.io.decode import UnusableImageError
@@ -16,10 +17,12 @@ from fkjax.models.model import Model
 
 _BATCH_IMAGES = 256
 _BATCH_BYTES = 2**26
+# The reading flags that are neither the model's to say nor the command's own concern.
+_FINDING = {"layout", "pattern", "eyes", "detect", "feret_set", "image_shape"}
 
 
 class Batch(NamedTuple):
-    """Usable probes, with any labels that their manifest gives and any embeddings."""
+    """Usable probes, already aligned or cut, with any labels and any embeddings."""
 
     paths: tuple[str, ...]
     labels: tuple[str, ...]
@@ -41,12 +44,12 @@ class ProbeStream:
         self.failures = 0
         self._sources = sources
         self._vectors = inputs.embedding_file(options, model)
+        given = data_flags.keywords(options)
         self._probes = stream_probes(
             sources,
-            inputs.preprocessing(model),
-            eyes=options.eyes,
-            detect=options.detect,
+            inputs.intake(options, model),
             labelled=labelled,
+            **{name: given[name] for name in given.keys() & _FINDING},
         )
 
     def fail(self, path: str, reason: object) -> None:

@@ -4,55 +4,78 @@ import dataclasses
 import math
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from absl import flags
 
 from fkjax import data_flags
 
-_FLAGS: dict[str, tuple[Callable[..., Any], Any, str]] = {
-    "model": (flags.DEFINE_string, None, "The model's file."),
-    "overwrite": (flags.DEFINE_bool, False, "Replace the file if it exists."),
-    "recipe": (
-        flags.DEFINE_string,
-        "default",
-        "The method, such as mrfk, hmrfk, gda or pca. --recipe=help lists them all.",
-    ),
-    "false_accept_rate": (
-        flags.DEFINE_float,
-        0.01,
-        "The share of strangers' images that may be accepted.",
-    ),
-    "embeddings": (
-        flags.DEFINE_string,
+_DATA = """DATA is a folder with a folder for each person, a flat folder (with --pattern), a CSV
+manifest with the columns path and label, or an array file. Give whole photos, whose faces are then
+found and aligned, or images that are cropped alike."""
+_IMAGES = """IMAGES are image files, folders, CSV manifests or array files. They are read as the
+model's own images were. One that cannot be used is named on stderr and gets no row; the others
+are answered, and the exit status is 1 unless --skip_unusable is given."""
+
+
+def _reading(values: flags.FlagValues) -> None:
+    data_flags.define(values)
+    flags.DEFINE_string(
+        "embeddings",
         None,
         "An .npz with a pretrained network's `embeddings` and the images' `paths`. A model "
         "fitted with embeddings needs them for every image.",
-    ),
-    "top": (flags.DEFINE_integer, 1, "How many candidates to list for each image."),
-    "check": (flags.DEFINE_bool, False, "Exit with status 3 if any claim is refused."),
-    "out": (flags.DEFINE_string, "explain.png", "The picture's file: .png, .pdf or .svg."),
-    "train_per_class": (flags.DEFINE_integer, 3, "Training images of each person."),
-    "strangers": (flags.DEFINE_float, 0.0, "The share of people to hold out as strangers."),
-    "repeats": (flags.DEFINE_integer, 3, "How many random splits to measure."),
-    "seed": (flags.DEFINE_integer, 0, "The first split's seed."),
-}
-_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
-    "false_accept_rate": (lambda rate: 0 < rate < 1, "give a fraction, such as 0.01 for 1%"),
-    "strangers": (lambda share: 0 <= share < 1, "give a fraction, such as 0.25"),
-    "top": (lambda count: count > 0, "give at least 1"),
-    "repeats": (lambda count: count > 0, "give at least 1"),
-    "seed": (lambda seed: seed >= 0, "give at least 0"),
-}
-FIXED_BY_MODEL = ("colour", "bands", "size")
-_READING = tuple(name for name in data_flags.NAMES if name not in FIXED_BY_MODEL)
-_PROBING = ("embeddings", "eyes", "detect")
-_DATA = """DATA is a folder with a folder for each person, a flat folder (with --pattern), a CSV
-manifest with the columns path and label, an .npz or a .mat file. Give faces cropped alike, or
-uncropped photos with --detect or --eyes."""
-_IMAGES = """IMAGES are image files, folders, CSV manifests or .npz files. They are read as the
-model's own images were. One that cannot be used is named on stderr and gets no row; the others
-are answered, and the exit status is 1."""
+        values,
+    )
+
+
+def _fitting(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "recipe",
+        "default",
+        "The method, such as mrfk, hmrfk, gda or pca. --recipe=help lists them all.",
+        values,
+    )
+    flags.DEFINE_float(
+        "false_accept_rate",
+        0.01,
+        "The share of strangers' images that may be accepted.",
+        flag_values=values,
+    )
+    flags.register_validator(
+        "false_accept_rate", lambda rate: 0 < rate < 1, "give a fraction: 0.01 for 1%", values
+    )
+
+
+def _splitting(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer("train_per_class", 3, "Training images of each person.", 1, None, values)
+    flags.DEFINE_integer("repeats", 3, "How many random splits to measure.", 1, None, values)
+    flags.DEFINE_integer("seed", 0, "The first split's seed.", 0, None, values)
+    flags.DEFINE_float(
+        "strangers", 0.0, "The share of people to hold out as strangers.", flag_values=values
+    )
+    flags.register_validator(
+        "strangers", lambda share: 0 <= share < 1, "give a fraction, such as 0.25", values
+    )
+
+
+def _writing(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("overwrite", False, "Replace the file if it exists.", values)
+
+
+def _ranking(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer("top", 1, "How many candidates to list for each image.", 1, None, values)
+
+
+def _checking(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("check", False, "Exit with status 3 unless every claim is accepted.", values)
+
+
+def _drawing(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("out", "explain.png", "The picture's file: .png, .pdf or .svg.", values)
+
+
+def _naming(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("label", None, "A person whose name begins with a dash.", values)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,19 +86,16 @@ class Command:
     synopsis: str
     summary: str
     details: tuple[str, ...]
-    flag_names: tuple[str, ...]
+    flag_groups: tuple[Callable[[flags.FlagValues], None], ...]
     operands: tuple[int, float] = (1, math.inf)
     needs_model: bool = True
 
     def define_flags(self) -> flags.FlagValues:
         """Returns the command's own flags."""
         options = flags.FlagValues()
-        for name in ("model", *self.flag_names):
-            if name in _FLAGS:
-                definer, default, text = _FLAGS[name]
-                definer(name, default, text, flag_values=options)
-            else:
-                data_flags.define(options, [name])
+        flags.DEFINE_string("model", None, "The model's file.", options)
+        for define in self.flag_groups:
+            define(options)
         return options
 
     def check(self, options: flags.FlagValues, operands: Sequence[str]) -> None:
@@ -85,9 +105,6 @@ class Command:
         if not self.operands[0] <= len(operands) <= self.operands[1] or "" in operands:
             got = " ".join(map(repr, operands[:3])) or "none"
             raise ValueError(f"Wrong arguments ({got}). Usage: fkjax {self.synopsis}")
-        for name, (allowed, remedy) in _RANGES.items():
-            if name in options and not allowed(getattr(options, name)):
-                raise ValueError(f"--{name} is {options[name].value}; {remedy}.")
 
     def help(self) -> str:
         """Returns what `--help` prints above the flags."""
@@ -101,7 +118,7 @@ COMMANDS = {
         "fit DATA --model=FILE",
         "Learn a recogniser from labelled photos.",
         (_DATA, "The model holds the training faces, so only its owner can read the file."),
-        ("overwrite", "recipe", "false_accept_rate", "embeddings", *data_flags.NAMES),
+        (_writing, _fitting, _reading),
         operands=(1, 1),
     ),
     "identify": Command(
@@ -113,18 +130,19 @@ COMMANDS = {
             "has that many rows, with the further columns rank and candidate.",
             _IMAGES,
         ),
-        ("top", *_PROBING),
+        (_ranking, _reading),
     ),
     "verify": Command(
         "answers",
         "verify --model=FILE --label=NAME IMAGES...",
         "Check that each image shows the person claimed.",
         (
-            "Prints path,label,score,accepted. Without --label, the claims are a manifest's "
-            "labels. There is no liveness check: a picture of a photo passes too.",
+            "Prints path,label,score,accepted. Without --label, the claims are the labels of "
+            "folders, --pattern or a manifest. There is no liveness check: a picture of a photo "
+            "passes too.",
             _IMAGES,
         ),
-        ("label", "check", *_PROBING),
+        (_checking, _reading),
     ),
     "enroll": Command(
         "gallery",
@@ -135,14 +153,14 @@ COMMANDS = {
             "stay; all else is learned again.",
             _DATA,
         ),
-        ("embeddings", *_READING),
+        (_reading,),
     ),
     "remove": Command(
         "gallery",
         "remove --model=FILE NAME...",
         "Take people, with their images and features, out of a model.",
         ("The windows stay; all else is learned again.",),
-        ("label",),
+        (_naming,),
         operands=(0, math.inf),
     ),
     "info": Command(
@@ -163,10 +181,7 @@ COMMANDS = {
             "holds are left out. Prints a row for each split and their mean; rates are fractions.",
             _DATA,
         ),
-        (
-            *("train_per_class", "strangers", "repeats", "seed"),
-            *("recipe", "false_accept_rate", "embeddings", *data_flags.NAMES),
-        ),
+        (_splitting, _fitting, _reading),
         operands=(1, 1),
         needs_model=False,
     ),
@@ -179,7 +194,7 @@ COMMANDS = {
             "map,top,left,height,width,share: boxes in fractions of the face, and signed shares "
             "whose absolute values sum to one.",
         ),
-        ("label", "out", "overwrite", *_PROBING),
+        (_drawing, _writing, _reading),
         operands=(1, 1),
     ),
 }

@@ -3,8 +3,9 @@
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -13,13 +14,13 @@ from fkjax.io import limits
 from fkjax.io.arrays import read_arrays
 from fkjax.io.decode import UnusableImageError, stored_size
 from fkjax.io.detect import FaceCountError
-from fkjax.io.entries import Entry
 from fkjax.io.eye_list import EyeList
 from fkjax.io.identity import content_ids, digest
+from fkjax.io.intake import Intake
 from fkjax.io.layouts import ARRAY_LAYOUTS, choose_layout, list_entries
 from fkjax.io.notes import some, tell
+from fkjax.io.pictures import common_bands
 from fkjax.io.pixels import DEFAULT_SIZE, resize
-from fkjax.io.prepare import prepare, read_entry, with_alignment
 from fkjax.io.preprocessing import Preprocessing
 
 _REDUCE = "Reduce them as they are read with --size=88x72 (size=(88, 72) in Python), or use fewer."
@@ -36,6 +37,7 @@ class Dataset:
         train: [N] booleans from a manifest's train/test column, or None.
         preprocessing: what was done to the files.
         notes: one line for each thing that was left out or looks wrong.
+        left_out: the label of each picture that was left out, by its path.
     """
 
     images: np.ndarray
@@ -44,6 +46,7 @@ class Dataset:
     train: np.ndarray | None = None
     preprocessing: Preprocessing = dataclasses.field(default_factory=Preprocessing)
     notes: tuple[str, ...] = ()
+    left_out: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
 def load_dataset(
@@ -53,27 +56,28 @@ def load_dataset(
     pattern: str | None = None,
     label: str | None = None,
     eyes: str | os.PathLike[str] | None = None,
-    detect: bool = False,
+    detect: bool | None = None,
     colour: bool = False,
     bands: Sequence[str] = (),
     size: tuple[int, int] | None = None,
     feret_set: str | None = None,
     image_shape: tuple[int, int] | None = None,
     skip_unusable: bool = False,
-    preprocessing: Preprocessing | None = None,
+    preprocessing: Preprocessing | Intake | None = None,
     progress: bool = False,
 ) -> Dataset:
-    """Reads a folder, a CSV manifest, an .npz or a .mat file.
+    """Reads a folder, a CSV manifest or an array file, and aligns the faces of whole photos.
 
     Files are sorted by person, then by path. Array files keep their own order.
 
     Args:
         path: the data.
-        layout: folders, flat, person, feret, manifest, npz or mat. Seldom needed.
+        layout: folders, flat, person, feret, manifest, npz, npy or mat. Seldom needed.
         pattern: a regular expression whose first group, in a file's name, is the person.
         label: the one person whom all the images show.
         eyes: an eye list to align the faces by.
-        detect: whether to find the eyes that are not given. Needs `fkjax[detect]`.
+        detect: whether to find the eyes that are not given. If None, they are found where the
+            images are whole photos and no eyes are given.
         colour: whether to keep red, green and blue.
         bands: the folders, or the manifest's columns, that hold each sensor's files.
         size: rows and columns, applied as each image is read. By default images keep their size
@@ -87,84 +91,111 @@ def load_dataset(
     """
     path = Path(path).expanduser()
     layout = choose_layout(path, layout, pattern, label, feret_set)
-    steps = preprocessing or Preprocessing(size, colour=colour, bands=bands)  # type: ignore[arg-type]
-    notes: list[str] = []
-    if layout in ARRAY_LAYOUTS:
-        if eyes is not None or detect or steps.align != "none":
-            raise ValueError(f"{path} holds arrays, and --eyes and --detect need image files.")
-        images, labels = read_arrays(path, layout, image_shape, labelled=not label, size=steps.size)
-        labels = np.full(len(images), label) if label else labels
-        if steps.size is not None:
-            images = np.stack([resize(image, steps.size) for image in images])
-        steps = dataclasses.replace(steps, colour=not steps.bands and images.shape[3:] == (3,))
-        paths, train = tuple(f"{path}#{index}" for index in range(len(images))), None
+    if preprocessing is None:
+        intake = Intake(Preprocessing(size, colour=colour, bands=bands))  # type: ignore[arg-type]
     else:
-        entries = list_entries(
+        intake = preprocessing if isinstance(preprocessing, Intake) else Intake(preprocessing)
+    notes: list[str] = []
+    pictures: list[Any]
+    train, known = None, eyes is not None
+    if layout in ARRAY_LAYOUTS:
+        if known:
+            raise ValueError(f"{path} holds arrays, and --eyes needs image files.")
+        arrays, labels = read_arrays(
+            path, layout, image_shape, labelled=not label, size=intake.steps.size
+        )
+        pictures, labels = list(arrays), np.full(len(arrays), label) if label else labels
+        paths = [f"{path}#{index}" for index in range(len(pictures))]
+        intake = dataclasses.replace(intake, bands=intake.bands or common_bands(pictures))
+        sizes: Iterable = [arrays.shape[1:3]]
+        planes = math.prod(arrays.shape[3:])
+    else:
+        pictures = list_entries(
             path,
             layout,
             notes,
-            bands=steps.bands,
+            bands=intake.steps.bands,
             pattern=pattern,
             label=label,
             feret_set=feret_set,
         )
-        entries.sort(key=lambda entry: (entry.label, entry.files[0].as_posix()))
+        pictures.sort(key=lambda entry: (entry.label, entry.files[0].as_posix()))
         if eyes is not None:
-            entries = list(map(EyeList(eyes).attach, entries))
-        known = eyes is not None or any(entry.eyes for entry in entries)
-        steps = with_alignment(steps, eyes=known, detect=detect, fixed=preprocessing is not None)
-        steps = _with_common_size(entries, steps)
-        entries, found = _read_all(entries, steps, notes, skip_unusable, progress)
-        if not entries:
-            raise ValueError(f"{path} has no usable image. {' '.join(notes[-1:])}".strip())
-        if len({image.shape for image in found}) > 1:  # Stored alike, but turned by EXIF.
-            steps = dataclasses.replace(steps, size=DEFAULT_SIZE)
-            found = [resize(image, DEFAULT_SIZE) for image in found]
-        images, labels = np.stack(found), np.array([entry.label for entry in entries])
-        paths = tuple(str(entry.files[0]) for entry in entries)
-        train = None if entries[0].train is None else np.array([entry.train for entry in entries])
-    for index, first in enumerate(content_ids(images)):
+            pictures = list(map(EyeList(eyes).attach, pictures))
+        known = known or any(entry.eyes for entry in pictures)
+        labels = np.array([entry.label for entry in pictures])
+        paths = [str(entry.files[0]) for entry in pictures]
+        if pictures and pictures[0].train is not None:
+            train = np.array([entry.train for entry in pictures])
+        sizes = filter(None, (stored_size(entry.files[0]) for entry in pictures))
+        planes = max(1, len(intake.steps.bands)) + 2 * intake.steps.colour
+    if preprocessing is None:
+        intake = intake.for_training(pictures, eyes=known, detect=detect)
+    else:
+        intake = intake.for_more(eyes=known, detect=detect)
+    intake = _with_common_size(intake, iter(sizes), len(pictures) * planes)
+    found = _read_all(intake, pictures, paths, labels, notes, skip_unusable, progress)
+    if not found:
+        raise ValueError(f"{path} has no usable image. {' '.join(notes[-1:])}".strip())
+    steps, kept, images = intake.steps, list(found), list(found.values())
+    if len({image.shape for image in images}) > 1:  # Stored alike, but turned by EXIF or cut.
+        steps = dataclasses.replace(steps, size=DEFAULT_SIZE)
+        images = [resize(image, DEFAULT_SIZE) for image in images]
+    if layout in ARRAY_LAYOUTS:
+        steps = dataclasses.replace(steps, colour=not steps.bands and images[0].shape[2:] == (3,))
+    for index, first in zip(kept, np.take(kept, content_ids(images)), strict=True):
         if first != index:
             clash = "" if labels[first] == labels[index] else ", but their labels differ"
             tell(notes, f"{paths[index]} is the same image as {paths[first]}{clash}")
-    return Dataset(images, labels, paths, train, steps, tuple(notes))
+    if lost := np.setdiff1d(labels, labels[kept]).tolist():
+        tell(notes, f"No usable image is left of {some(lost)}")
+    return Dataset(
+        np.stack(images),
+        labels[kept],
+        tuple(paths[index] for index in kept),
+        None if train is None else train[kept],
+        steps,
+        tuple(notes),
+        {paths[at]: name for at, name in enumerate(labels.tolist()) if at not in found},
+    )
 
 
-def _with_common_size(entries: list[Entry], steps: Preprocessing) -> Preprocessing:
-    """Settles the size from the files' headers, and refuses a set that would not fit in memory."""
-    size = steps.size
-    if size is None:
-        sizes = filter(None, (stored_size(entry.files[0]) for entry in entries))
-        size = next(sizes, DEFAULT_SIZE)
-        if any(other != size for other in sizes):
-            size = DEFAULT_SIZE
-            steps = dataclasses.replace(steps, size=size)
-    channels = max(1, len(steps.bands)) + 2 * steps.colour
-    limits.check_memory(4 * len(entries) * math.prod(size) * channels, _REDUCE)
-    return steps
+def _with_common_size(intake: Intake, sizes: Iterator[tuple[int, ...]], planes: int) -> Intake:
+    """Settles the size from the stored ones, and refuses a set that would not fit in memory."""
+    size = intake.steps.size or next(sizes, DEFAULT_SIZE)
+    if intake.steps.size is None and any(other != size for other in sizes):
+        size = DEFAULT_SIZE
+        intake = dataclasses.replace(intake, steps=dataclasses.replace(intake.steps, size=size))
+    limits.check_memory(4 * planes * math.prod(size), _REDUCE)
+    return intake
 
 
 def _read_all(
-    entries: list[Entry], steps: Preprocessing, notes: list[str], skip: bool, progress: bool
-) -> tuple[list[Entry], list[np.ndarray]]:
-    """Returns the usable entries and their prepared images."""
-    kept, images, failures, left_out = [], [], [], []
-    aligned: dict[tuple[str, bytes], np.ndarray] = {}
-    bar = tqdm(entries, "Reading", leave=False, delay=2, mininterval=1, disable=not progress)
-    for entry in bar:
+    intake: Intake,
+    pictures: list[Any],
+    paths: list[str],
+    labels: np.ndarray,
+    notes: list[str],
+    skip: bool,
+    progress: bool,
+) -> dict[int, np.ndarray]:
+    """Returns the usable pictures' prepared images, by index."""
+    images, failures, left_out = {}, [], []
+    aligned: dict[tuple[Any, bytes], np.ndarray] = {}
+    bar = tqdm(pictures, "Reading", leave=False, delay=2, mininterval=1, disable=not progress)
+    for index, picture in enumerate(bar):
         try:
-            source, eyes = read_entry(entry, steps)
-            image = prepare(source, eyes, steps)
+            source, eyes = intake.read(picture)
+            image = intake.prepare(source, eyes)
         except UnusableImageError as error:
             if skip or isinstance(error, FaceCountError):
-                left_out.append(f"Left out {entry.files[0]}: {error}")
+                left_out.append(f"Left out {paths[index]}: {error}")
             else:
-                failures.append(f"{entry.files[0]} ({error})")
+                failures.append(f"{paths[index]} ({error})")
             continue
-        if steps.align != "none":  # Copies stay identical even if their eyes were marked apart.
-            image = aligned.setdefault((entry.label, digest(source)), image)
-        kept.append(entry)
-        images.append(image)
+        if intake.steps.align != "none":  # Copies stay equal even if their eyes were marked apart.
+            image = aligned.setdefault((labels[index], digest(source)), image)
+        images[index] = image
     for note in left_out:  # Not earlier, where they would break into the bar.
         tell(notes, note)
     if failures:
@@ -172,4 +203,4 @@ def _read_all(
             f"Cannot use {some(failures, 5)}. Mend or remove them, or leave them out with "
             "--skip_unusable (skip_unusable= in Python)."
         )
-    return kept, images
+    return images

@@ -1,8 +1,13 @@
-"""Finds a face and its eyes with OpenCV's Haar cascades (the optional extra `detect`)."""
+"""Finds a face and its eyes with OpenCV's Haar cascades.
 
-import functools
+OpenCV is imported only where it is used, so that crops never wait for it.
+"""
+
+import itertools
+import math
+import threading
+from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,6 +22,16 @@ _EYE_CASCADES = ("eye", "lefteye_2splits", "righteye_2splits")
 _FACE_SIDE = 128  # Eyes are sought in a face of this size.
 _USUAL_EYES = np.array([[0.31, 0.39], [0.69, 0.39]])  # As fractions of the face's box.
 _EYE_REACH = 0.1  # How far from its usual place an eye may be, as a fraction of the box.
+_CLOSE_SIDE = 80  # A face that fills much of its frame is sought at this size, in milliseconds.
+# Clutter often passes one cascade. Of another's windows about such a hit, 97% of the time fewer
+# than this many agree, where a clear face gets about 65.
+_CONFIRMED = 30
+_LARGE = 0.4  # Of a photo's shorter side. Hits on clutter are narrower.
+
+# A view of an image, the affine map [2, 3] from the image into it, and the faces' boxes there.
+_Search = tuple[np.ndarray, np.ndarray, list[np.ndarray]]
+
+_of_thread = threading.local()  # A cascade keeps the image that it is searching.
 
 
 class FaceCountError(UnusableImageError):
@@ -28,29 +43,79 @@ def find_eyes(image: np.ndarray) -> np.ndarray:
 
     A face under half as wide as the largest counts as background.
     """
-    cv2 = _opencv()
-    shrink = min(1.0, _LONGEST_SIDE / max(image.shape))
-    height, width = (max(1, round(side * shrink)) for side in image.shape)
-    small = cv2.normalize(resize(image, (height, width)), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    margin = min(height, width) // 8  # A cascade misses a face that fills the frame.
-    canvas = (width + 2 * margin, height + 2 * margin)
-    for name in _FACE_CASCADES:
-        for tilt in _TILTS:
-            turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt, 1)
-            turn[:, 2] += margin
-            view = cv2.warpAffine(small, turn, canvas, borderMode=cv2.BORDER_REPLICATE)
-            faces = _faces(view, name, smallest=max(24, min(height, width) // 12))
-            if len(faces) > 1:
-                raise FaceCountError(f"several faces ({len(faces)}); crop it or give the eyes")
-            if faces:
-                eyes = (_eyes(view, faces[0]) - turn[:, 2]) @ turn[:, :2]
-                eyes = (eyes + 0.5) * (image.shape[1] / width, image.shape[0] / height) - 0.5
-                return np.clip(eyes, 0, image.shape[::-1])
+    small = _reduced(image, _LONGEST_SIDE)
+    for view, turn, faces in _searches(small):
+        if len(faces) > 1:
+            raise FaceCountError(f"several faces ({len(faces)}); crop it or give the eyes")
+        if faces:
+            eyes = (_eyes(view, faces[0]) - turn[:, 2]) @ turn[:, :2]
+            eyes = (eyes + 0.5) * np.divide(image.shape, small.shape)[::-1] - 0.5
+            return np.clip(eyes, 0, image.shape[::-1])
     raise FaceCountError("no face found")
 
 
-def _faces(view: np.ndarray, cascade: str, smallest: int) -> list[np.ndarray]:
-    """Returns the boxes (x, y, width, height) of the distinct, prominent faces."""
+def close_share(image: np.ndarray) -> float | None:
+    """Returns the area of a large face's box over that of a grey image, or None if it has none.
+
+    The box of a tightly cropped face reaches past the frame, so the share can exceed one.
+    """
+    small = _reduced(image, _CLOSE_SIDE)
+    faces = _close_search(small)[2]
+    return float(faces[0][2] ** 2 / small.size) if faces else None
+
+
+def face_share(image: np.ndarray) -> float | None:
+    """Returns `close_share` for a face of any size, or for the surest of several."""
+    if share := close_share(image):
+        return share
+    for tilt in _TILTS:  # Tilted views at half the size: a set of objects must not wait long.
+        small = _reduced(image, _LONGEST_SIDE // (2 if tilt else 1))
+        if faces := _search(small, _FACE_CASCADES[0], tilt, large=math.inf)[2]:
+            return float(faces[0][2] ** 2 / small.size)
+    return None
+
+
+def _reduced(image: np.ndarray, longest: int) -> np.ndarray:
+    """Returns the image within `longest` pixels each way, stretched to eight bits."""
+    import cv2
+
+    shrink = min(1.0, longest / max(image.shape))
+    height, width = (max(1, round(side * shrink)) for side in image.shape)
+    return cv2.normalize(resize(image, (height, width)), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def _close_search(image: np.ndarray) -> _Search:
+    """Seeks only a large face, with room for the box of one that is cropped inside its outline."""
+    side = min(image.shape)
+    view = np.pad(image, side // 3, mode="edge")
+    shift = np.array([[1, 0, side // 3], [0, 1, side // 3]])
+    return view, shift, _faces(view, _FACE_CASCADES[0], side * 2 // 3, large=0)
+
+
+def _searches(image: np.ndarray) -> Iterator[_Search]:
+    """Yields the faces in ever less likely views of an image."""
+    for cascade, tilt in itertools.product(_FACE_CASCADES, _TILTS):
+        yield _search(image, cascade, tilt, large=_LARGE * min(image.shape))
+    yield _close_search(image)
+
+
+def _search(image: np.ndarray, cascade: str, tilt: float, large: float) -> _Search:
+    import cv2
+
+    height, width = image.shape
+    margin = min(height, width) // 8  # A cascade misses a face that fills the frame.
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt, 1)
+    turn[:, 2] += margin
+    canvas = (width + 2 * margin, height + 2 * margin)
+    view = cv2.warpAffine(image, turn, canvas, borderMode=cv2.BORDER_REPLICATE)
+    return view, turn, _faces(view, cascade, max(24, min(height, width) // 12), large)
+
+
+def _faces(view: np.ndarray, cascade: str, smallest: int, large: float) -> list[np.ndarray]:
+    """Returns the boxes (x, y, width, height) of the distinct, prominent faces, the surest first.
+
+    A hit may be clutter. It must be confirmed, or else, if none is, be at least `large` wide.
+    """
     boxes, votes = _cascade(cascade).detectMultiScale2(view, 1.1, 4, minSize=(smallest, smallest))
     faces: list[np.ndarray] = []
     for index in np.argsort(votes, kind="stable")[::-1]:
@@ -59,13 +124,30 @@ def _faces(view: np.ndarray, cascade: str, smallest: int) -> list[np.ndarray]:
         apart = all(np.abs(centre - f[:2] - f[2:] / 2).max() > max(f[2], box[2]) / 2 for f in faces)
         if apart and votes[index] >= max(votes) / 4:
             faces.append(box)
+    if len(faces) != 1 or faces[0][2] < large:
+        confirmed = [face for face in faces if _is_confirmed(view, face)]
+        faces = confirmed or [face for face in faces if face[2] >= large]
     return [face for face in faces if 2 * face[2] >= max(other[2] for other in faces)]
+
+
+def _is_confirmed(view: np.ndarray, box: np.ndarray) -> bool:
+    """Whether a further cascade, given only this place, agrees that it is a face."""
+    import cv2
+
+    x, y, side, _ = box
+    reach = side + side // 4 * 2
+    place = _reduced(np.pad(view, side // 4, mode="edge")[y : y + reach, x : x + reach], 96)
+    place = cv2.resize(place, (96, 96))  # The face is then 64 pixels wide.
+    _, votes = _cascade("frontalface_alt").detectMultiScale2(place, 1.05, 1, minSize=(44, 44))
+    return max(votes, default=0) >= _CONFIRMED
 
 
 def _eyes(view: np.ndarray, box: np.ndarray) -> np.ndarray:
     """Returns each eye as the median of the cascades' hits near its usual place, or that place."""
+    import cv2
+
     x, y, width, height = box
-    face = _opencv().resize(view[y : y + height, x : x + width], (_FACE_SIDE, _FACE_SIDE))
+    face = cv2.resize(view[y : y + height, x : x + width], (_FACE_SIDE, _FACE_SIDE))
     upper = face[: _FACE_SIDE * 5 // 8]
     hits = np.concatenate(
         [
@@ -82,18 +164,18 @@ def _eyes(view: np.ndarray, box: np.ndarray) -> np.ndarray:
     return box[:2] + eyes * box[2:] - 0.5
 
 
-@functools.cache
 def _cascade(name: str) -> Any:
-    cv2 = _opencv()
-    return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades) / f"haarcascade_{name}.xml"))
+    import cv2
 
-
-def _opencv() -> ModuleType:
-    advice = "--detect (detect= in Python) needs OpenCV 4: pip install 'fkjax[detect]'."
-    try:
-        import cv2
-    except ImportError as error:
-        raise ValueError(advice) from error
-    if not hasattr(cv2, "CascadeClassifier"):
-        raise ValueError(advice)
-    return cv2
+    loaded = vars(_of_thread)
+    if name not in loaded:
+        file = Path(cv2.__file__).with_name("data") / f"haarcascade_{name}.xml"
+        usable = hasattr(cv2, "CascadeClassifier") and file.is_file()
+        if not usable or (cascade := cv2.CascadeClassifier(str(file))).empty():
+            raise ValueError(
+                f"OpenCV {cv2.__version__} cannot load its face detector, {file}. Uninstall every "
+                "opencv package and install opencv-contrib-python-headless (not 5.0); or, if the "
+                "faces are cropped alike, give --nodetect (detect=False in Python)."
+            )
+        loaded[name] = cascade
+    return loaded[name]

@@ -1,44 +1,14 @@
-"""Applies a `Preprocessing` to one picture. Training images and probes both come through here."""
+"""Reads a picture's files, and aligns a face by its eyes."""
 
-import dataclasses
 import math
 
 import numpy as np
 
 from fkjax.images.align import align, eye_places
 from fkjax.io.decode import UnusableImageError, read_image
-from fkjax.io.detect import find_eyes
 from fkjax.io.entries import Entry, Eyes
-from fkjax.io.pixels import DEFAULT_SIZE, resize
+from fkjax.io.pixels import AlignedFaces, resize
 from fkjax.io.preprocessing import Preprocessing
-
-
-def with_alignment(
-    preprocessing: Preprocessing, *, eyes: bool, detect: bool, fixed: bool
-) -> Preprocessing:
-    """Switches alignment on where eye positions are at hand or are to be detected.
-
-    `fixed` says that the preprocessing is a model's: then only the source of the eyes may change.
-    """
-    if fixed and preprocessing.align == "none":
-        if eyes or detect:
-            raise ValueError(
-                "The model's images were not aligned, so these must not be. Leave out --eyes, "
-                "--detect and any eye columns, or fit the model again with them."
-            )
-        return preprocessing
-    if detect or (eyes and preprocessing.align == "none"):
-        return dataclasses.replace(
-            preprocessing,
-            size=preprocessing.size or DEFAULT_SIZE,
-            align="detect" if detect else "eyes",
-        )
-    if preprocessing.align == "eyes" and not eyes:
-        raise ValueError(
-            "The model's images were aligned by their eyes, so these must be too. Give an eye list "
-            "with --eyes, or find them with --detect (eyes= or detect= in Python)."
-        )
-    return preprocessing
 
 
 def read_entry(entry: Entry, preprocessing: Preprocessing) -> tuple[np.ndarray, Eyes | None]:
@@ -56,25 +26,15 @@ def read_entry(entry: Entry, preprocessing: Preprocessing) -> tuple[np.ndarray, 
     return np.dstack(bands).astype(np.float32), eyes
 
 
-def prepare(image: np.ndarray, eyes: Eyes | None, preprocessing: Preprocessing) -> np.ndarray:
-    """Aligns or resizes one image, or raises `UnusableImageError` with the reason."""
-    if preprocessing.align == "none":
-        return image if preprocessing.size is None else resize(image, preprocessing.size)
-    if eyes is not None:
-        points = np.reshape(eyes, (2, 2))
-    elif preprocessing.align == "detect":
-        visible = np.atleast_3d(image)[..., : 3 if preprocessing.colour else 1]
-        points = find_eyes(visible.mean(axis=2, dtype=np.float32))
-    else:
-        raise UnusableImageError("it has no eye positions; add them, or use --detect")
+def aligned(image: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> AlignedFaces:
+    """Returns the face whose eyes are at `points` [2, 2], or raises `UnusableImageError`."""
     height, width = image.shape[:2]
     if not np.all((points >= 0) & (points <= (width, height))) or math.dist(*points) < 2:
         raise UnusableImageError(
             f"its eyes {points.tolist()} are not two places in an image {width} wide and {height} "
             "high; give x y x y in pixels"
         )
-    size = preprocessing.size or DEFAULT_SIZE
-    return np.asarray(align(*_patch(image, points, size), size=size))
+    return np.asarray(align(*_patch(image, points, size), size=size)).view(AlignedFaces)
 
 
 def _patch(

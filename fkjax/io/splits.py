@@ -1,5 +1,7 @@
 """Training and test images, with no image on both sides."""
 
+import collections
+
 import numpy as np
 
 from fkjax.io.dataset import Dataset
@@ -17,11 +19,12 @@ def split(
     One `default_rng(seed)` permutes each person's images, in the people's sorted order, and the
     first `train_per_class` different ones are for training. A manifest's train/test column takes
     the place of that rule. Copies of a training image are kept out of the test side.
-    With `allow_fewer`, a person with too few images trains on them all, and is no error.
+    A person with too few images trains on them all if the rest were left out on reading, or with
+    `allow_fewer`. Otherwise that is an error.
     """
     ids = content_ids(dataset.images)
     if dataset.train is None:
-        train, test = _draw(np.asarray(dataset.labels), ids, train_per_class, seed, allow_fewer)
+        train, test = _draw(dataset, ids, train_per_class, seed, allow_fewer)
         remedy = f"Lower --train_per_class ({train_per_class}) or add images."
     else:
         train, test = np.flatnonzero(dataset.train), np.flatnonzero(~dataset.train)
@@ -38,19 +41,20 @@ def split(
 
 
 def _draw(
-    labels: np.ndarray, ids: np.ndarray, count: int, seed: int, allow_fewer: bool
+    dataset: Dataset, ids: np.ndarray, count: int, seed: int, allow_fewer: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     if count < 1 or seed < 0:
         raise ValueError(
             f"--train_per_class is {count} and --seed is {seed}; they must be at least 1 and 0."
         )
     rng = np.random.default_rng(seed)
-    people, codes = np.unique(labels, return_inverse=True)
+    people, codes = np.unique(dataset.labels, return_inverse=True)
+    left_out = collections.Counter(dataset.left_out.values())
     train, test, short = [], [], []
     for code, person in enumerate(people):
         order = rng.permutation(np.flatnonzero(codes == code))
         chosen = np.sort(np.unique(ids[order], return_index=True)[1])[:count]
-        if len(chosen) < count:
+        if len(chosen) + left_out[person] < count:
             short.append(f"{person} has {len(chosen)}")
         train.append(order[chosen])
         test.append(np.delete(order, chosen))

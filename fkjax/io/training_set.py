@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fkjax.io.file_names import FileNames, Match, container
+from fkjax.io.intake import Intake
 from fkjax.io.pixels import resize
-from fkjax.io.preprocessing import Preprocessing
 from fkjax.io.probes import stream_probes
 
 _SAME_PICTURE = 0.99  # A correlation that leaves room for rounding and another resizing filter.
@@ -25,7 +25,7 @@ class TrainingSet(NamedTuple):
 
     images: np.ndarray
     vectors: np.ndarray
-    preprocessing: Preprocessing
+    intake: Intake
 
 
 class RowCheck:
@@ -60,16 +60,15 @@ class RowCheck:
         return not votes or 2 * sum(votes) > len(votes)
 
     def _read(self, file: Path) -> np.ndarray | None:
-        steps = self._training.preprocessing
         try:
-            probes = stream_probes(container(file), steps, detect=steps.align != "none")
+            probes = stream_probes(container(file), self._training.intake)
             return next((probe.image for probe in probes if Path(probe.path) == file), None)
         except ValueError:
             return None
 
     def _shows(self, image: np.ndarray, row: int) -> bool:
         """Whether an image may be the one that a row was trained with."""
-        if self._training.preprocessing.align == "none":
+        if self._training.intake.steps.align == "none":
             return self._is_copy(image, row)
         # Its eyes may have been placed otherwise in training, but no other image should be closer.
         nearest = np.argmax(self._patterns @ self._pattern(image))

@@ -1,13 +1,22 @@
-"""What a model says of new images. `embeddings` and `arrays` must match those given to `fit`."""
+"""What a model says of new images.
 
-from collections.abc import Iterator, Mapping
+`images` are what `fit` takes, or one image alone, and are read and aligned as the model's were;
+`detect=False` takes them as they are. `embeddings` and `arrays` must match those given to `fit`.
+A photo of no face or several is nobody's to `identify` and `verify`, which log a warning. The
+functions that cannot say so raise `fkjax.io.detect.FaceCountError`, a `ValueError`.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fkjax.io.pictures import as_pictures
+from fkjax.models import intake
 from fkjax.models.model import Model, named_arrays
-from fkjax.recognition.faces import Faces, count_images
+from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import CHUNK, Evidence, score_faces
 
 Named = Mapping[str, ArrayLike] | None
@@ -21,30 +30,46 @@ class Matches(NamedTuple):
     verified: np.ndarray  # It passes the lower one for a claimed identity.
 
 
-def _scored(
-    model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named
-) -> Iterator[tuple[Faces, np.ndarray]]:
-    """Yields a chunk of probes and its scores at a time, so memory does not grow with them."""
-    count = count_images(images)
-    given = {name: np.asarray(a) for name, a in named_arrays(embeddings, arrays).items()}
-    for name, array in given.items():
-        if array.shape[:1] != (count,):
-            raise ValueError(f"{name} must have a row for each of {count} images: {array.shape}")
-    if not count:
-        yield model.gallery.faces.take(slice(0)), np.zeros((0, len(model.classes)), np.float32)
-    for start in range(0, count, CHUNK):
-        rows = slice(start, start + CHUNK)
-        faces = model.prepare(images[rows], {name: a[rows] for name, a in given.items()}, start)
-        yield faces, score_faces(model.scorer, faces)
+def _probes(
+    model: Model,
+    images: Any,
+    embeddings: ArrayLike | None,
+    arrays: Named,
+    detect: bool | None,
+    faceless: list[int] | None = None,
+) -> Iterator[Faces]:
+    """Yields a chunk of probes at a time, so memory does not grow with them."""
+    reader = intake.of_model(model).for_more(detect=detect)
+    pictures, given = as_pictures(images, bands=reader.bands), named_arrays(embeddings, arrays)
+    if isinstance(pictures, Sized):
+        count = len(pictures)
+        given = {name: a[None] if count == a.ndim == 1 else a for name, a in given.items()}
+        for name, a in given.items():
+            if a.shape[:1] != (count,):
+                raise ValueError(f"{name} must have a row for each of {count} images: {a.shape}")
+    stream = reader.stream(pictures, faceless)
+    for start in itertools.count(0, CHUNK):
+        rows = {name: np.atleast_1d(a)[start : start + CHUNK] for name, a in given.items()}
+        faces = model.prepare(itertools.islice(stream, CHUNK), rows, start)
+        yield faces if len(faces) else model.gallery.faces.take(slice(0))
+        if len(faces) < CHUNK:
+            return
+
+
+def _scores(model: Model, faces: Faces) -> np.ndarray:
+    if not len(faces):
+        return np.zeros((0, len(model.classes)), np.float32)
+    return score_faces(model.scorer, faces)
 
 
 def _matched(
-    model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named
+    model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named, detect: bool | None
 ) -> Iterator[Matches]:
     limits = model.thresholds
     if limits is None:
         raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
-    for faces, values in _scored(model, images, embeddings, arrays):
+    for faces in _probes(model, images, embeddings, arrays, detect, faceless=[]):
+        values = _scores(model, faces)  # A photo without its one face has become a blank.
         usable = faces.resemble(model.gallery.faces)[:, None]
         yield Matches(
             values, usable & (values >= limits.identify), usable & (values >= limits.verify)
@@ -52,35 +77,56 @@ def _matched(
 
 
 def scores(
-    model: Model, images: Any, *, embeddings: ArrayLike | None = None, arrays: Named = None
+    model: Model,
+    images: Any,
+    *,
+    embeddings: ArrayLike | None = None,
+    arrays: Named = None,
+    detect: bool | None = None,
 ) -> np.ndarray:
     """Returns [images, classes], with columns as `model.classes`. Higher is more alike."""
-    return np.concatenate([values for _, values in _scored(model, images, embeddings, arrays)])
+    chunks = _probes(model, images, embeddings, arrays, detect)
+    return np.concatenate([_scores(model, faces) for faces in chunks])
 
 
 def predict(
-    model: Model, images: Any, *, embeddings: ArrayLike | None = None, arrays: Named = None
+    model: Model,
+    images: Any,
+    *,
+    embeddings: ArrayLike | None = None,
+    arrays: Named = None,
+    detect: bool | None = None,
 ) -> np.ndarray:
     """Returns the best label of each image, as it was given to `fit`, even for a stranger."""
-    best = [values.argmax(1) for _, values in _scored(model, images, embeddings, arrays)]
-    return model.classes[np.concatenate(best)]
+    chunks = _probes(model, images, embeddings, arrays, detect)
+    return model.classes[np.concatenate([_scores(model, faces).argmax(1) for faces in chunks])]
 
 
 def match(
-    model: Model, images: Any, *, embeddings: ArrayLike | None = None, arrays: Named = None
+    model: Model,
+    images: Any,
+    *,
+    embeddings: ArrayLike | None = None,
+    arrays: Named = None,
+    detect: bool | None = None,
 ) -> Matches:
     """Returns every score, and whether it passes each of the model's two thresholds."""
-    chunks = _matched(model, images, embeddings, arrays)
+    chunks = _matched(model, images, embeddings, arrays, detect)
     return Matches(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 def identify(
-    model: Model, images: Any, *, embeddings: ArrayLike | None = None, arrays: Named = None
+    model: Model,
+    images: Any,
+    *,
+    embeddings: ArrayLike | None = None,
+    arrays: Named = None,
+    detect: bool | None = None,
 ) -> np.ndarray:
-    """Returns an object array with the best label of each image, or None for a stranger."""
+    """Returns an object array with the best label of each image, or None if it is nobody's."""
     best = [
         np.where(chunk.identified.any(1), chunk.scores.argmax(1), -1)
-        for chunk in _matched(model, images, embeddings, arrays)
+        for chunk in _matched(model, images, embeddings, arrays, detect)
     ]
     return np.array([*model.classes.tolist(), None], object)[np.concatenate(best)]
 
@@ -92,27 +138,30 @@ def verify(
     *,
     embeddings: ArrayLike | None = None,
     arrays: Named = None,
+    detect: bool | None = None,
 ) -> np.ndarray:
     """Returns whether each image shows the person claimed: one label for each, or one for all."""
-    columns, count = model.columns(claimed_labels, "claimed_labels"), count_images(images)
-    if np.ndim(claimed_labels) == 0:
-        columns = np.repeat(columns, count)
-    if len(columns) != count:
+    columns, for_all = model.columns(claimed_labels, "claimed_labels"), not np.ndim(claimed_labels)
+    accepted, count = [], 0
+    for chunk in _matched(model, images, embeddings, arrays, detect):
+        rows = np.arange(len(chunk.verified))
+        claimed = columns if for_all else columns[count : count + len(rows)]
+        count += len(rows)
+        if for_all or count <= len(columns):
+            accepted.append(chunk.verified[rows, claimed])
+    if not for_all and len(columns) != count:
         raise ValueError(f"claimed_labels has {len(columns)} labels for {count} images")
-    accepted = []
-    for number, chunk in enumerate(_matched(model, images, embeddings, arrays)):
-        claimed = columns[number * CHUNK :][:CHUNK]
-        accepted.append(chunk.verified[np.arange(len(claimed)), claimed])
     return np.concatenate(accepted)
 
 
 def explain(
     model: Model,
-    image: ArrayLike,
+    image: Any,
     label: Any = None,
     *,
     embeddings: ArrayLike | None = None,
     arrays: Named = None,
+    detect: bool | None = None,
 ) -> Evidence:
     """Returns the model's windows, and what each gave to one image's match with `label`.
 
@@ -120,8 +169,7 @@ def explain(
     """
     if np.ndim(label):
         raise ValueError(f"label must be one label, not {label!r}")
-    given = {name: np.asarray(a) for name, a in named_arrays(embeddings, arrays).items()}
-    probe = model.prepare([image], {n: a[None] if a.ndim == 1 else a for n, a in given.items()})
+    probe = next(_probes(model, [image], embeddings, arrays, detect))
     if label is None:
         column = score_faces(model.scorer, probe).argmax()
     else:

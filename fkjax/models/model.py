@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fkjax import recipes
+from fkjax.io.notes import some, tell
+from fkjax.io.pictures import as_pictures, concrete
 from fkjax.io.preprocessing import Preprocessing
+from fkjax.models import intake
 from fkjax.recognition import calibration
 from fkjax.recognition.calibration import Thresholds
-from fkjax.recognition.faces import Faces, Gallery, count_images, prepare
+from fkjax.recognition.faces import Faces, Gallery, prepare
 from fkjax.recognition.recipe import Arrays, Earlier, Recipe, Scorer, score_faces
 
 MAX_IMAGES = 20_000
@@ -31,7 +34,7 @@ class Model:
         layout: the chosen windows, their bandwidths and weights.
         state: the discriminant.
         thresholds: the scores at which `identify` and `verify` accept; None if not calibrated.
-        preprocessing: how image files were read, so that probes are read the same way.
+        preprocessing: how the pictures were read and aligned, so that probes are too.
     """
 
     recipe: Recipe
@@ -86,13 +89,14 @@ class Model:
 
 def named_arrays(
     embeddings: ArrayLike | None, arrays: Mapping[str, ArrayLike] | None
-) -> dict[str, ArrayLike]:
+) -> dict[str, np.ndarray]:
     """Returns the user's arrays by name, the embeddings among them."""
-    return {**(arrays or {}), **({} if embeddings is None else {"embeddings": embeddings})}
+    given = {**(arrays or {}), **({} if embeddings is None else {"embeddings": embeddings})}
+    return {name: concrete(values, name) for name, values in given.items()}
 
 
 def _checked_labels(labels: Any, images: int) -> np.ndarray:
-    given = np.asarray(labels)
+    given = np.asarray(concrete(labels, "labels"))
     if given.shape != (images,):
         raise ValueError(f"labels must hold one label for each of {images} images: {given.shape}")
     if given.dtype.kind in "OUT":
@@ -120,6 +124,16 @@ def _check_size(labels: np.ndarray) -> None:
             f"{len(labels):,} images of {people:,} people are past the limit of {MAX_IMAGES:,} "
             f"images and {MAX_PEOPLE:,} people; use fewer images each, or several models"
         )
+
+
+def _with_a_face(faces: Faces, labels: np.ndarray, faceless: list[int]) -> tuple[Faces, np.ndarray]:
+    """Leaves out the photos of no face or several."""
+    kept = np.delete(np.arange(len(labels)), faceless)
+    if not len(kept):
+        raise ValueError("no image shows exactly one face; give other photos, or detect=False")
+    if lost := np.setdiff1d(labels, labels[kept]).tolist():
+        tell([], f"No usable image is left of {some(lost)}")
+    return faces.take(kept), labels[kept]
 
 
 def _learn(
@@ -166,30 +180,39 @@ def fit(
     embeddings: ArrayLike | None = None,
     arrays: Mapping[str, ArrayLike] | None = None,
     false_accept_rate: float | None = 0.01,
+    detect: bool | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> Model:
-    """Learns a recogniser from labelled, roughly aligned images.
+    """Learns a recogniser from labelled photos, or from images that are cropped alike.
 
     Args:
-        images: [N, H, W] or [N, H, W, bands] of any real dtype and range, or a list of images.
+        images: [N, H, W] or [N, H, W, bands] of any real dtype and range, or a list or an iterator
+            of arrays, PIL images, paths, open files or bytes. Colour arrays are RGB.
         labels: [N] strings or integers.
         recipe: one of `fkjax.recipes`, or your own; the default recipe if None.
         embeddings: [N, D] from a pretrained network: one more kernel, with a learned weight.
         arrays: further maps by name, each [N, D] or [N, height, width(, channels)].
         false_accept_rate: the share of strangers that `identify` and `verify` may accept.
             None skips calibration, and the model then serves only `scores` and `predict`.
-        preprocessing: a data set's `.preprocessing`, kept for the command line's probes.
+        detect: whether to find and align each face, here and in later images. None decides from
+            the images. A photo of no face or several is left out, with a logged warning.
+        preprocessing: a data set's `.preprocessing`, which then says how images are read.
     """
     if false_accept_rate is not None and not 0 < false_accept_rate < 1:
         raise ValueError(f"false_accept_rate must lie between 0 and 1, not {false_accept_rate}")
     if recipe is not None and (isinstance(recipe, type) or not hasattr(recipe, "solve")):
         raise ValueError(f"recipe must be a recipe, such as fkjax.recipes.mrfk(), not {recipe!r}")
-    names = _checked_labels(labels, count_images(images))
+    pictures = list(as_pictures(images, np.size(labels)))
+    names = _checked_labels(labels, len(pictures))
     _check_size(names)
     given = named_arrays(embeddings, arrays)
     recipe = recipes.with_arrays(recipe or recipes.default(), tuple(given))
-    faces = prepare(images, recipe.size, given)
-    return _learn(recipe, faces, names, false_accept_rate, preprocessing or Preprocessing())
+    reader, steps = intake.of_training(pictures, preprocessing, detect)
+    faceless: list[int] = []
+    faces = prepare(reader.stream(pictures, faceless), recipe.size, given)
+    faces, names = _with_a_face(faces, names, faceless)
+    _check_size(names)
+    return _learn(recipe, faces, names, false_accept_rate, steps)
 
 
 def _relearn(model: Model, faces: Faces, labels: np.ndarray) -> Model:
@@ -205,16 +228,23 @@ def enroll(
     *,
     embeddings: ArrayLike | None = None,
     arrays: Mapping[str, ArrayLike] | None = None,
+    detect: bool | None = None,
 ) -> Model:
     """Returns a model that also knows these images, of new people or known ones.
 
-    The windows and weights stay. All else, registration included, is learned again.
+    The windows and weights stay. All else, registration included, is learned again. `labels` may
+    be one label for all. A photo of no face or several is left out, with a logged warning.
     """
-    names = _checked_labels(labels, count_images(images))
+    reader = intake.of_model(model).for_more(detect=detect)
+    alone = not np.ndim(labels)
+    pictures = list(as_pictures(images, None if alone else np.size(labels), reader.bands))
+    names = _checked_labels([labels] * len(pictures) if alone else labels, len(pictures))
     if not len(names):
         raise ValueError("images is empty: there is nobody to enroll")
+    faceless: list[int] = []
+    new = model.prepare(reader.stream(pictures, faceless), named_arrays(embeddings, arrays))
+    known, (new, names) = model.gallery.faces, _with_a_face(new, names, faceless)
     both = model.classes[model.gallery.labels].tolist() + names.tolist()
-    known, new = model.gallery.faces, model.prepare(images, named_arrays(embeddings, arrays))
     faces = Faces(
         np.concatenate([known.images, new.images]),
         {name: np.concatenate([a, new.arrays[name]]) for name, a in known.arrays.items()},

@@ -85,7 +85,7 @@ def test_probes_are_aligned_as_the_model_was(run, photo):
             lines.append(f"p{person}_{shot} {left + 5} {top + 9} {left + 18} {top + 9}\n")
     Path("eyes.txt").write_text("".join(lines))
     run("fit flat --pattern='^(.+)_' --eyes=eyes.txt --model=m --recipe=mean")
-    assert "--eyes" in run("identify --model=m new", status=1).err
+    assert "no face" in run("identify --model=m new", status=1).err
     result = run("identify --model=m --eyes=eyes.txt --top=1 new")
     assert result.column("candidate") == [f"p{person}" for person in range(8)]
     assert min(map(float, result.column("score"))) > 0.98
@@ -137,7 +137,6 @@ def test_embeddings_are_matched_to_each_probe_by_path(run, people, photo):
 
 
 def test_a_model_fitted_by_detection_finds_each_probes_face(run, photo):
-    pytest.importorskip("cv2")
     faces = fkjax.load_sample().images[[0, 20, 30]]
     for number, face in enumerate(faces):
         photo(f"set/p{number}/1.png", face)

@@ -9,8 +9,11 @@ def test_explain_draws_and_lists_one_match(run, model, photo):
         "'=bottom$^$,0.5,0.0,0.5,1.0,0.75",
         "top,0.0,0.0,0.5,1.0,-0.25",
     ]
+    assert Path("explain.png").stat().st_mode & 0o777 == 0o600
+    Path("explain.png").chmod(0o644)
     assert "--overwrite" in run("explain --model=m $a^$.png", status=1).err
     assert "refused as p5" in run("explain --model=m $a^$.png --label=p5 --overwrite").err
+    assert Path("explain.png").stat().st_mode & 0o777 == 0o600
 
 
 def test_explain_needs_one_sound_image(run, model):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fkjax import recipes
 from fkjax.cli import usage
 
 
@@ -40,11 +41,11 @@ def test_each_command_and_flag_is_in_the_help_and_the_manual(run, name):
         ("fit photos --model=m --top=2", "Unknown command line flag 'top'"),
         ("fit photos --model=m --false_accept_rate=1", "0.01 for 1%"),
         ("fit photos --model=m --false_accept_rate=nan", "0.01 for 1%"),
-        ("fit photos --model=m --recipe=help", "mrfk"),
+        ("fit photos --model=m --recipe=best", "mrfk"),
         ("fit photos --model=m", "photos does not exist"),
         ("fit photos --model=no/m", "missing or read-only"),
         ("fit photos --model=.", "is a folder"),
-        ("identify --model=m --top=0 a.png", "--top is 0"),
+        ("identify --model=m --top=0 a.png", "--top=0: 0 is not a positive"),
         ("identify --model=m a.png", "Cannot read the model m"),
         ("enroll --model=m photos", "Cannot read the model m"),
         ("remove --model=m", "Say whom"),
@@ -55,3 +56,8 @@ def test_a_mistake_gets_one_line_and_leaves_no_file(run, line, cause):
     result = run(line, status=1)
     assert cause in result.err and result.err.count("\n") == 1 and not result.out
     assert not any(Path().iterdir())
+
+
+@pytest.mark.parametrize("name", ["fit", "evaluate"])
+def test_recipe_help_lists_the_recipes(run, name):
+    assert run(f"{name} --recipe=help").out.split() == list(recipes.NAMED)

@@ -9,6 +9,7 @@ from scipy.io import savemat
 from fkjax.io import limits
 from fkjax.io.dataset import load_dataset
 from fkjax.io.embeddings import load_embeddings
+from fkjax.io.intake import Intake
 from fkjax.io.preprocessing import Preprocessing
 from fkjax.io.probes import stream_probes
 
@@ -23,7 +24,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def probes(file):
-    return [probe.image for probe in stream_probes(file, Preprocessing())]
+    return [probe.image for probe in stream_probes(file, Intake(Preprocessing()))]
 
 
 @pytest.mark.parametrize(

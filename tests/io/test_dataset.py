@@ -10,8 +10,8 @@ from fkjax.images.align import align, eye_places
 from fkjax.io import limits
 from fkjax.io.dataset import load_dataset
 from fkjax.io.embeddings import load_embeddings
+from fkjax.io.intake import Intake
 from fkjax.io.pixels import resize
-from fkjax.io.preprocessing import Preprocessing
 from fkjax.io.probes import stream_probes
 
 
@@ -72,11 +72,9 @@ def test_damage_is_named_and_probes_match(tmp_path, write):
     with pytest.raises(ValueError, match=r"2\.png \(damaged"):
         load_dataset(tmp_path)
     data = load_dataset(tmp_path, skip_unusable=True, size=(6, 5))
-    good, bad = stream_probes(tmp_path, data.preprocessing)
+    good, bad = stream_probes(tmp_path, Intake(data.preprocessing))
     np.testing.assert_array_equal(data.images, [good.image])
     assert "2.png" in data.notes[0] and "damaged" in bad.problem
-    with pytest.raises(ValueError, match="--eyes"):
-        stream_probes(tmp_path, Preprocessing(align="eyes"))
 
 
 @pytest.mark.parametrize(("limit", "advice"), [("MAX_PIXELS", "smaller"), ("MAX_BYTES", "--size")])
@@ -143,7 +141,7 @@ def test_two_sensors(tmp_path, write, rng):
     (tmp_path / "m.csv").write_text("label,ir,vis\na,ir/a/1.tif,vis/a/1.png")
     for path in (tmp_path, tmp_path / "m.csv"):
         data = load_dataset(path, bands=("vis", "ir"))
-        (probe,) = stream_probes(path, data.preprocessing)
+        (probe,) = stream_probes(path, Intake(data.preprocessing))
         np.testing.assert_array_equal([*data.images, probe.image], [pair, pair])
         assert data.labels.tolist() == ["a"]
     write("ir/a/2.tif", heat)

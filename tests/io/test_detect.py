@@ -1,11 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
 import numpy as np
 import pytest
 
 from fkjax.io.detect import FaceCountError, find_eyes
 from fkjax.io.pixels import resize
 from fkjax.io.sample import load_sample
-
-pytest.importorskip("cv2")
+from tests.scenes import faces, scene, scenes
 
 
 def test_eyes_follow_the_face_and_faces_are_counted():
@@ -17,3 +19,17 @@ def test_eyes_follow_the_face_and_faces_are_counted():
     for image, reason in ((np.hstack([face, face]), "several"), (0 * face, "no face")):
         with pytest.raises(FaceCountError, match=reason):
             find_eyes(image)
+
+
+def test_threads_get_their_own_eyes():
+    photos = [scene(faces()[n, 0], size=(140 + 9 * n, 160)) for n in range(4)]
+    alone = [find_eyes(photo) for photo in photos]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(find_eyes, photos * 3)), alone * 3)
+
+
+def test_a_cascade_that_loads_empty_is_an_error_with_a_remedy(monkeypatch):
+    empty = cv2.CascadeClassifier()
+    monkeypatch.setattr(cv2, "CascadeClassifier", lambda file: empty)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="opencv-contrib-python"):
+        pool.submit(find_eyes, scenes(0)[0]).result()

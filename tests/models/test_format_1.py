@@ -13,7 +13,7 @@ from tests.models.released import FOLDER, PROBES, inputs, thumbnail
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDED if name != "detection"])
+@pytest.mark.parametrize("name", RECORDED)
 def test_a_model_gives_its_recorded_answers(name):
     model = fkjax.load(FOLDER / f"{name}.fkjax", custom={"thumbnail": thumbnail})
     (probes, arrays), recorded = inputs(name, PROBES), RECORDED[name]

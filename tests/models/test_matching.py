@@ -118,7 +118,7 @@ def test_refuses_bad_questions():
         fkjax.verify(quick(), images, "ann")
     with pytest.raises(ValueError, match="1 labels for 4 images"):
         fkjax.verify(quick(), images, [0])
-    with pytest.raises(ValueError, match=rf"images\[{CHUNK + 1}\] has NaN"):
+    with pytest.raises(ValueError, match=rf"images\[{CHUNK + 1}\]: it has NaN"):
         fkjax.predict(quick(), [images[0]] * (CHUNK + 1) + [images[0] * np.nan])
     with pytest.raises(ValueError, match="fitted with images alone"):
         fkjax.predict(quick(), images, embeddings=np.ones((4, 2)))

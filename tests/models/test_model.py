@@ -74,8 +74,7 @@ def test_refuses_labels_that_it_cannot_keep(labels, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"images": "photos/"}, "load_dataset reads files"),
-        ({"images": iter(IMAGES)}, "array or a list"),
+        ({"images": "."}, "load_dataset reads folders"),
         ({"images": np.array(1.0)}, "array or a list"),
         ({"images": dict(enumerate(IMAGES))}, "array or a list"),
         ({"images": [], "labels": []}, "at least two people"),

@@ -1,0 +1,126 @@
+"""Tells whole photos from crops, and cuts a whole photo's face out as some crops were cut."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from fkjax.io.detect import close_share, face_share, find_eyes
+from fkjax.io.pixels import DEFAULT_SIZE, AlignedFaces, grey, resize
+
+# The usual crops are no longer than this (ORL's and ArcFace's are 112), and a photo so small would
+# leave a face too few pixels. Such images are never searched.
+_CROP_SIDE = 112
+# A face's box covers less than this share of a whole photo. The median is 0.47 for yearbook
+# portraits, 0.7 for ORL's heads and 1.5 for faces cropped inside their outline.
+_CROP_SHARE = 0.6
+_TEMPLATE = (44, 36)  # Rows and columns at which a cut is compared with the crops' mean.
+# Eyes lie about 0.42 of a crop's width apart if the face's box has the crop's area.
+_EYE_GAPS = np.geomspace(0.37, 0.48, 5)
+_STRETCHES = np.geomspace(0.85, 1.3, 5)  # Of heights, by resizing crops of other proportions.
+
+
+def may_be_photo(image: np.ndarray) -> bool:
+    """Whether an image is worth searching for a face: neither small nor a thermal camera's.
+
+    A photo has shadows, but temperatures and a thermal sensor's counts all lie far above zero.
+    """
+    if max(image.shape[:2]) <= _CROP_SIDE or isinstance(image, AlignedFaces):
+        return False
+    first = np.atleast_3d(image)[::4, ::4, 0]
+    return first.dtype == np.uint8 or bool(np.quantile(first, 0.01) < np.quantile(first, 0.99) / 2)
+
+
+def is_whole_photo(image: np.ndarray) -> bool | None:
+    """Whether an image shows a face with room around it. None if a search finds no face."""
+    if not may_be_photo(image):
+        return False
+    share = face_share(grey(image))
+    return None if share is None else share < _CROP_SHARE
+
+
+def is_tight(image: np.ndarray) -> bool:
+    """Whether an image shows no face's whole outline, as an aligned face does not."""
+    return not is_whole_photo(image) and (close_share(grey(image)) or 1) >= 1
+
+
+class Framing:
+    """How some crops frame a face. It is worked out only once a large image needs it.
+
+    Args:
+        crops: images of any sizes.
+        side: images no longer than this are taken for crops, as the smallest always are.
+    """
+
+    def __init__(self, crops: Iterable[np.ndarray], side: int = 0) -> None:
+        self._crops, self._side = crops, side
+
+    @functools.cached_property
+    def _mean(self) -> tuple[np.ndarray, float]:
+        """The crops' mean, and the share of it that a face covers: zero if it shows none."""
+        faces = (resize(grey(crop), DEFAULT_SIZE) for crop in self._crops)
+        mean = np.mean([(face - face.mean()) / (face.std() or 1) for face in faces], axis=0)
+        return mean, close_share(mean) or 0
+
+    def is_wider(self, image: np.ndarray) -> bool:
+        """Whether the crops are of faces, and this image's covers under half as much of it."""
+        if max(image.shape[:2]) <= self._side or not may_be_photo(image):
+            return False
+        share = self._mean[1]
+        return share >= _CROP_SHARE and (face_share(grey(image)) or share) < share / 2
+
+    def cut(self, photo: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """Returns the photo's face, level, at the scale and place most like the crops' mean."""
+        import cv2
+
+        eyes = find_eyes(grey(photo))
+        mean, share = self._mean
+        gaps = _EYE_GAPS * math.sqrt(share)
+        shrink = min(1.0, gaps[-1] * size[1] / math.dist(*eyes))  # Warping would alias.
+        height, width = (max(1, round(shrink * side)) for side in photo.shape[:2])
+        small = resize(photo, (height, width))
+        eyes = (eyes + 0.5) * np.divide(small.shape[:2], photo.shape[:2])[::-1] - 0.5
+        soft = cv2.GaussianBlur(grey(small), (0, 0), math.dist(*eyes) / 30)
+        template = _detail(resize(mean, _TEMPLATE))
+        (rows, columns), fits = _TEMPLATE, []
+        for gap, stretch in itertools.product(gaps, _STRETCHES):
+            # The view lets the eyes lie from 15% to 55% down a cut, and 10% off its middle.
+            turn = _levelling(eyes, gap * columns, stretch, (0.6 * columns, 0.55 * rows))
+            view = _warped(soft, turn, (round(1.4 * rows), round(1.2 * columns)))
+            likeness = cv2.matchTemplate(_detail(view), template, cv2.TM_CCOEFF_NORMED)
+            _, best, _, corner = cv2.minMaxLoc(likeness)
+            turn[:, 2] -= corner
+            fits.append((best, turn))
+        turn = max(fits, key=lambda fit: fit[0])[1]
+        zoom = np.divide(size, _TEMPLATE)[::-1]
+        turn *= zoom[:, None]
+        turn[:, 2] += (zoom - 1) / 2
+        bands = np.moveaxis(np.atleast_3d(small), 2, 0)
+        return np.dstack([_warped(b, turn, size) for b in bands]).reshape(*size, *photo.shape[2:])
+
+
+def _levelling(
+    eyes: np.ndarray, gap: float, stretch: float, middle: tuple[float, float]
+) -> np.ndarray:
+    """Returns the affine map [2, 3] that puts the eyes level, `gap` apart about `middle` (x, y)."""
+    cos, sin = (eyes[1] - eyes[0]) * gap / math.dist(*eyes) ** 2
+    linear = np.array([[cos, sin], [-sin * stretch, cos * stretch]])
+    return np.column_stack([linear, middle - linear @ eyes.mean(axis=0)])
+
+
+def _warped(image: np.ndarray, turn: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    import cv2
+
+    return cv2.warpAffine(
+        image, turn, size[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def _detail(image: np.ndarray) -> np.ndarray:
+    """Keeps the features and drops the lighting, with no edge counting for much more than any."""
+    import cv2
+
+    detail = image - cv2.GaussianBlur(image, (0, 0), 3)
+    return detail / (cv2.GaussianBlur(np.abs(detail), (0, 0), 3) + detail.std() / 4 + 1e-9)
