@@ -47,11 +47,11 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("features", 8, "Windows in each face kernel.", 1, None, values)
     window_grid.define_candidates(values, 120, "a search")
     window_grid.define_bandwidth(values)
+    window_grid.refuse_embeddings(values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses a search that would run out of windows."""
-    window_grid.refuse_embeddings(source)
     Setting(values.level, values.window).check(values.features, values.candidates)
 
 

@@ -44,11 +44,11 @@ def define(values: flags.FlagValues) -> None:
     window_grid.define_candidates(values, 350, "a map of the projection or alignment criterion")
     window_grid.define_sample(values)
     window_grid.define_bandwidth(values)
+    window_grid.refuse_embeddings(values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Settles where the windows lie."""
-    window_grid.refuse_embeddings(source)
     for name, (top, _) in FEATURE_WINDOWS.items():
         flag = values[f"{_feature(name)}_top"]
         if flag.value is None:

@@ -40,7 +40,7 @@ _NOTES = (
 
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
-    values.set_default("repeats", 1)
+    spoiling.define(values)
     list_flags.define_names(values, "recipes", "all", "What to fit.", choices=[*SYSTEMS])
     list_flags.define_numbers(values, "shifts", "0,1,2,4", "In pixels of 88x72.", low=0, high=36)
     flags.DEFINE_enum("features", "phase", [*FEATURES], "What modules see.", flag_values=values)
@@ -48,7 +48,6 @@ def define(values: flags.FlagValues) -> None:
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses data whose bands are not two sensors' or one."""
-    spoiling.refuse_embeddings(source, values)
     if (bands := np.atleast_3d(source.data.images[0]).shape[2]) > 2:
         raise ValueError(
             f"--data has {bands} bands, and this study needs two, or one to derive a second from. "

@@ -34,7 +34,7 @@ _NOTES = (
 
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
-    values.set_default("repeats", 1)
+    spoiling.define(values)
     systems = ",".join(["default", *SINGLE_SENSOR])
     list_flags.define_names(values, "recipes", systems, "What to fit.", choices=[*recipes.NAMED])
     list_flags.define_names(values, "conditions", "all", "The probes.", choices=[*CONDITIONS])
@@ -63,7 +63,7 @@ def report(results: Results, values: flags.FlagValues) -> Report:
     return Report(figures, spoiling.cross_table(results, "condition"), _NOTES)
 
 
-STUDY = Study("modular", __doc__, define, measure, report, spoiling.refuse_embeddings)
+STUDY = Study("modular", __doc__, define, measure, report)
 
 if __name__ == "__main__":
     sys.exit(runner.run(STUDY, sys.argv[1:]))

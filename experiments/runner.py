@@ -181,13 +181,12 @@ class _Job:
         if self.study.check:
             self.study.check(self.source, values)
         given = [data.images, data.labels, *([] if data.train is None else [data.train])]
+        vectors = [digest(array) for array in arrays.values()]
         self.identity = {
             "the study": self.study.name,
             "fkjax's version": importlib.metadata.version("fkjax"),
             "the data's checksum": checksum(map(digest, given)),
-            "the embeddings' checksum": checksum(map(digest, arrays.values()))
-            if arrays
-            else "none",
+            "the embeddings' checksum": checksum(vectors) if vectors else "none",
             **common_flags.settings(values),
         }
         return json.dumps(self.identity | {"--repeats": str(values.repeats)}).encode()

@@ -6,11 +6,10 @@ import sys
 from absl import flags
 
 from experiments import runner
-from experiments.study_parts import face_kernels
+from experiments.study_parts import face_kernels, window_grid
 from experiments.study_parts.face_kernels import Curve
 from experiments.support import list_flags
 from fkjax import data_flags, recipes
-from fkjax.io.pixels import DEFAULT_SIZE
 
 
 def define(values: flags.FlagValues) -> None:
@@ -29,7 +28,7 @@ def curves(values: flags.FlagValues) -> list[Curve]:
         rows, columns = data_flags.rows_and_columns(values.window, "window")
         sizes = {f"{rows}x{columns}": {"window": (rows, columns)}}
         level = min(values.levels)
-        height, width = (side >> (3 - level) for side in DEFAULT_SIZE)
+        height, width = window_grid.image_size(level)
         if rows > height or columns > width:
             raise ValueError(
                 f"--window={rows}x{columns} is larger than the {height}x{width} images of level "

@@ -68,7 +68,7 @@ _NOTES = (
 
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
-    values.set_default("repeats", 1)
+    spoiling.define(values)
     list_flags.define_names(values, "recipes", _RECIPES, "What to fit.", choices=[*recipes.NAMED])
     list_flags.define_names(values, "conditions", "all", "The probes.", choices=[*CONDITIONS])
     flags.DEFINE_float("false_accept_rate", 0.01, "What models calibrate to.", flag_values=values)
@@ -78,7 +78,6 @@ def define(values: flags.FlagValues) -> None:
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses settings under which nothing can be measured."""
-    spoiling.refuse_embeddings(source, values)
     _open_split(source.trial(0, values.seed, values.train_per_class))
 
 

@@ -48,6 +48,7 @@ def define(values: flags.FlagValues) -> None:
     window_grid.define_candidates(values, 80, "a search")
     window_grid.define_sample(values)
     window_grid.define_bandwidth(values)
+    window_grid.refuse_embeddings(values)
     text = "People in a batch, which has its own windows and subspace. Default: no batches."
     flags.DEFINE_integer("batch_size", None, text, 2, None, values)
     values.set_default("repeats", 1)
@@ -65,7 +66,6 @@ def _shown(values: flags.FlagValues) -> int:
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses searches that would run out of windows."""
-    window_grid.refuse_embeddings(source)
     for _, setting in _searches(values):
         setting.check(max(values.features), values.candidates)
 

@@ -11,7 +11,7 @@ from absl import flags
 from matplotlib.figure import Figure
 
 from experiments.support.results import Results, Row
-from experiments.support.trial import Source, Trial
+from experiments.support.trial import Trial
 from fkjax import plots
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.models.model import fit
@@ -21,12 +21,11 @@ from fkjax.recognition.recipe import Recipe, score_faces
 Change = Callable[[np.ndarray, int], np.ndarray]  # Of grey images, given a seed.
 
 
-def refuse_embeddings(source: Source, values: flags.FlagValues) -> None:
-    """Refuses vectors that a network computed from the images before they were spoiled."""
-    if source.arrays:
-        raise ValueError(
-            "--embeddings describes clean images, and this study spoils them. Drop it."
-        )
+def define(values: flags.FlagValues) -> None:
+    """Makes one repeat the default, and refuses vectors of the images before they were spoiled."""
+    values.set_default("repeats", 1)
+    text = "it describes clean images, and this study spoils them. Drop it."
+    flags.register_validator("embeddings", lambda path: path is None, text, values)
 
 
 def clean(trial: Trial) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Window sizes, levels and strides, for the studies of windows and batches.
+"""Window sizes, levels and strides, for the studies that search for windows.
 
 A size is named at level 1 and doubles with each level, so it covers the same part of the face.
 """
@@ -11,7 +11,6 @@ import numpy as np
 from absl import flags
 
 from experiments.support import list_flags
-from experiments.support.trial import Source
 from fkjax import data_flags, recipes
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.regions import Size, grid_shape
@@ -124,10 +123,10 @@ def define_sample(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("sample", 120, words, 6, None, values)
 
 
-def refuse_embeddings(source: Source) -> None:
+def refuse_embeddings(values: flags.FlagValues) -> None:
     """Refuses vectors that would be ignored."""
-    if source.arrays:
-        raise ValueError("--embeddings has no use in a study of the thesis's windows. Drop it.")
+    words = "it has no use in a study of the thesis's windows. Drop it."
+    flags.register_validator("embeddings", lambda path: path is None, words, values)
 
 
 def mean_face(images: np.ndarray) -> np.ndarray:
