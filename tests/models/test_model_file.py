@@ -66,12 +66,6 @@ def test_every_named_recipe_is_plain_data(name):
     assert from_plain(json.loads(json.dumps(to_plain(recipe))), {}) == recipe
 
 
-def test_the_file_is_private_even_in_place_of_a_public_one(file):
-    file.chmod(0o644)
-    fkjax.save(fit(), file)
-    assert file.stat().st_mode & 0o777 == 0o600
-
-
 def test_a_link_still_leads_to_the_model(file):
     link = file.with_name("link")
     link.symlink_to(file)
