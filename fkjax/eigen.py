@@ -10,26 +10,27 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
 from fkjax.numerics import divide, matmul
 
 _LARGE = 1024  # Under this size, a full decomposition is as fast.
-_ROUNDS = 12
+_ROUNDS = 12  # More would rescue flatter spectra, but waste more before giving up on the flattest.
 
-Pairs = tuple[jax.Array, jax.Array]
+Pairs = tuple[Array, Array]
 
 
-def _dense(matrix: jax.Array, count: int | None) -> Pairs:
+def _dense(matrix: Array, count: int | None) -> Pairs:
     values, vectors = jnp.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _iterated(matrix: jax.Array, count: int) -> Pairs:
+def _iterated(matrix: Array, count: int) -> Pairs:
     """Subspace iteration on twice as many vectors, or `_dense` if that does not converge."""
     tolerance = 8 * jnp.finfo(matrix.dtype).eps
 
-    def refine(_: jax.Array, state: tuple) -> tuple:
-        def iterate(values: jax.Array, vectors: jax.Array, images: jax.Array, _: bool) -> tuple:
+    def refine(_: Array, state: tuple) -> tuple:
+        def iterate(values: Array, vectors: Array, images: Array, _: bool) -> tuple:
             basis = jnp.linalg.qr(matmul(matrix, images))[0]
             images = matmul(matrix, basis)
             values, mix = _dense(matmul(basis.T, images), None)
@@ -51,7 +52,9 @@ def _iterated(matrix: jax.Array, count: int) -> Pairs:
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
-def leading_eigenpairs(matrix: jax.Array, count: int | None = None) -> Pairs:
+def leading_eigenpairs(
+    matrix: Float[Array, "size size"], count: int | None = None
+) -> tuple[Float[Array, "dims dims"], Float[Array, "size dims"]]:
     """Returns the diagonal matrix L of the `count` largest eigenvalues, and their vectors.
 
     The largest comes first, and None means all. A derivative always costs a full decomposition.
@@ -77,13 +80,15 @@ def _eigenpairs_jvp(count: int | None, primals: tuple, tangents: tuple) -> tuple
     return (values, vectors), (growth, matmul(basis, turns))
 
 
-def _powers(values: jax.Array, power: float) -> jax.Array:
+def _powers(values: Array, power: float) -> Array:
     diagonal = jnp.diagonal(values)[None, :]
     return jnp.where(diagonal > 0, jnp.where(diagonal > 0, diagonal, 1) ** power, 0)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
-def scale(columns: jax.Array, values: jax.Array, power: float) -> jax.Array:
+def scale(
+    columns: Float[Array, "rows dims"], values: Float[Array, "dims dims"], power: float
+) -> Float[Array, "rows dims"]:
     """Returns columns L^power for the diagonal matrix L of `values`. Its zeros stay zeros."""
     return columns * _powers(values, power)
 

@@ -233,20 +233,13 @@ def test_a_gradient_is_right_in_both_precisions_and_always_finite(rng, name):
         np.testing.assert_allclose(rough[0], exact[0], atol=2e-3 * abs(exact[0]).max())
         assert rough[1] == pytest.approx(exact[1], rel=2e-3, abs=1e-5)
 
-    patched = np.where(np.arange(x.shape[-1]) < 8, x.flat[0], x)
-    for point in (
-        0 * x,
-        0 * x + x.flat[0],
-        patched,
-        x[np.arange(len(x)) % 2],
-        x[:1] + 0 * x,
-        99 * x,
-    ):
+    flat, pairs = np.full_like(x, x.flat[0]), x[np.arange(len(x)) % 2]
+    patched = np.where(np.arange(x.shape[-1]) < 8, flat, x)
+    for point in (0 * x, flat, patched, pairs, x[:1] + 0 * x, 99 * x):
         value, slopes = single(np.float32(point), np.float32(t))
         # The kernel criterion itself is infinite where nothing is left between the classes.
-        assert np.isfinite(ravel_pytree(slopes)[0]).all() or (
-            "window_statistics" in name and not np.isfinite(value)
-        )
+        if np.isfinite(value) or "window_statistics" not in name:
+            assert np.isfinite(slopes[0]).all() and np.isfinite(slopes[1])
 
 
 def test_every_pure_function_is_covered():

@@ -7,7 +7,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Int, Real
 
 from fkjax.numerics import as_float
 
@@ -23,20 +23,19 @@ def eye_places(size: tuple[int, int]) -> tuple[tuple[float, float], tuple[float,
 
 
 @functools.partial(jax.jit, static_argnames="size")
-def align(image: ArrayLike, eyes: ArrayLike, *, size: tuple[int, int] = (88, 72)) -> jax.Array:
+def align(
+    image: Real[ArrayLike, "height width *channels"],
+    eyes: Real[ArrayLike, "2 2"],
+    *,
+    size: tuple[int, int] = (88, 72),
+) -> Float[Array, "rows columns *channels"]:
     """Turns, scales and crops a face so that its eyes land on `eye_places(size)`.
 
     With points as complex numbers, output pixel p is read at e1 + (p - t1) (e2 - e1) / (t2 - t1)
     for eyes e and places t, by bicubic interpolation: 16 reads a pixel. There is no antialiasing,
     so reduce a much larger photo first, as `load_dataset` does.
 
-    Args:
-        image: [H, W] or [H, W, bands]. Its edge is repeated outwards.
-        eyes: [[x, y], [x, y]], in either order.
-        size: rows and columns of the result.
-
-    Returns:
-        [*size] or [*size, bands].
+    `eyes` is [[x, y], [x, y]], in either order. The image's edge is repeated outwards.
     """
     image = as_float(image)
     eyes = jnp.asarray(eyes, image.dtype)
@@ -56,13 +55,18 @@ def align(image: ArrayLike, eyes: ArrayLike, *, size: tuple[int, int] = (88, 72)
     weights = (row_weights[:, None] * column_weights[None, :])[..., None]
     # Interpolating differences keeps a flat image exactly flat and a narrow 16-bit range precise.
     nearest = values[1, 1]
-    aligned = nearest + jnp.sum(weights * (values - nearest), axis=(0, 1))
+    aligned = nearest + jnp.sum(weights * (values - nearest[None, None]), axis=(0, 1))
     return aligned.reshape(*size, *image.shape[2:])
 
 
 @functools.partial(jax.jit, static_argnames="size")
-def crop(image: ArrayLike, *, size: tuple[int, int], corner: ArrayLike | None = None) -> jax.Array:
-    """Cuts `size` (rows, columns) out of an image [H, W] or [H, W, bands], repeating its edge.
+def crop(
+    image: Real[ArrayLike, "height width *channels"],
+    *,
+    size: tuple[int, int],
+    corner: Int[ArrayLike, "2"] | None = None,
+) -> Float[Array, "rows columns *channels"]:
+    """Cuts `size` (rows, columns) out of an image, repeating its edge.
 
     `corner` is the (row, column) of the top left pixel. Without it the crop is central.
     """
@@ -76,8 +80,10 @@ def crop(image: ArrayLike, *, size: tuple[int, int], corner: ArrayLike | None = 
     return image[rows[:, None], columns[None, :]]
 
 
-def _taps(positions: jax.Array, length: int) -> tuple[jax.Array, jax.Array]:
-    """Returns the four neighbours [4, H, W] of each position, and their Keys (a = -1/2) weights."""
+def _taps(
+    positions: Float[Array, "*grid"], length: int
+) -> tuple[Int[Array, "4 *grid"], Float[Array, "4 *grid"]]:
+    """Returns the four neighbours of each position, and their Keys (a = -1/2) weights."""
     neighbours = (
         jnp.floor(positions)[None] + jnp.arange(-1, 3, dtype=positions.dtype)[:, None, None]
     )

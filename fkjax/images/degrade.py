@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from scipy import ndimage, special
 
+from fkjax.shapes import checked_images
+
 
 def shrink(images: ArrayLike, *, factor: float) -> np.ndarray:
     """Makes each side `factor` times smaller by averaging, then enlarges it again bilinearly."""
@@ -114,9 +116,7 @@ def _each(
 
 def _grey(images: ArrayLike) -> np.ndarray:
     """Returns a checked copy. Values that rounding or bicubic resizing took too far are clipped."""
-    grey = np.asarray(images)
-    if grey.ndim != 3:
-        raise ValueError(f"images must be [images, height, width], got shape {grey.shape}.")
+    grey = checked_images(np.asarray(images))
     if grey.size and not -64 < grey.min() <= grey.max() < 320:
         raise ValueError(
             f"images must hold values in 0..255, got {grey.min()}..{grey.max()}. Rescale them."

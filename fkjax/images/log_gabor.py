@@ -7,6 +7,7 @@ passes one side of the plane: the response is complex, with the even part real.
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Float
 
 
 def _frequencies(size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -17,8 +18,8 @@ def _frequencies(size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
 
 def radial_filters(
     size: tuple[int, int], wavelengths: Sequence[float], *, bandwidth: float = 0.55
-) -> np.ndarray:
-    """Returns a band-pass filter for each wavelength in pixels: [scales, height, width].
+) -> Float[np.ndarray, "scales height width"]:
+    """Returns a band-pass filter for each wavelength in pixels.
 
     exp(-ln^2(r wavelength) / (2 ln^2 bandwidth)) / (1 + (r / 0.45)^30), and zero at r = 0. The
     divisor keeps the filter out of the spectrum's corners. A `bandwidth` of 0.55 is two octaves.
@@ -29,8 +30,10 @@ def radial_filters(
     return filters * (radius > 0)
 
 
-def angular_filters(size: tuple[int, int], orientations: int) -> np.ndarray:
-    """Returns (1 + cos min(pi, dtheta orientations / 2)) / 2: [orientations, height, width].
+def angular_filters(
+    size: tuple[int, int], orientations: int
+) -> Float[np.ndarray, "orientations height width"]:
+    """Returns (1 + cos min(pi, dtheta orientations / 2)) / 2.
 
     Filter o is centred pi o / orientations anticlockwise from the x axis, so the first answers to
     vertical edges.

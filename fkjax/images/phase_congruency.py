@@ -7,11 +7,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float
 
 from fkjax.images.log_gabor import angular_filters, radial_filters
 from fkjax.numerics import as_float, divide, matmul, sqrt
 from fkjax.parallel import map_chunks
+from fkjax.shapes import Images, Scalar, checked_images
 
 _EPSILON = 1e-4  # In grey levels of 0..255.
 _RATIO = 2.1  # Of one scale's wavelength to the last one's.
@@ -21,26 +22,23 @@ _CHUNK = 16  # Images that a thread takes at a time.
 
 @functools.partial(jax.jit, static_argnames=("scales", "orientations", "pooled"))
 def phase_congruency(
-    images: ArrayLike,
+    images: Images,
     *,
     scales: int = 4,
     orientations: int = 6,
-    deviations: ArrayLike = 2.0,
+    deviations: Scalar = 2.0,
     pooled: bool = True,
-) -> jax.Array:
-    """Returns the phase congruency of `images` [images, height, width], in the same shape.
+) -> Float[Array, "images height width *orientations"]:
+    """Returns the phase congruency of each pixel.
 
     For one orientation, with log-Gabor responses z (wavelengths 3, 6.3, ...) and u the unit phase
     of their sum, the energy is E = sum Re(z u*) - |Im(z u*)| and the congruency is
     weight max(E - T, 0) / sum |z|. T lies `deviations` standard deviations above the mean energy
     of noise, judged by the median of the finest scale, and the weight falls where few scales
-    respond. Orientations are pooled in proportion to sum |z|; without `pooled` the result is
-    [images, height, width, orientations]. A flat image gives zeros. Costs scales x orientations
-    FFTs an image.
+    respond. Orientations are pooled in proportion to sum |z|; without `pooled` they are a last
+    axis. A flat image gives zeros. Costs scales x orientations FFTs an image.
     """
-    images = as_float(images)
-    if images.ndim != 3:
-        raise ValueError(f"images must be [images, height, width], got shape {images.shape}.")
+    images = checked_images(as_float(images))
     if scales < 2 or orientations < 1:
         raise ValueError(
             f"scales must be at least 2 and orientations at least 1, got {scales} and "
@@ -50,7 +48,7 @@ def phase_congruency(
     radial = radial_filters(size, [3 * _RATIO**scale for scale in range(scales)])
     bank = (angular_filters(size, orientations)[:, None] * radial).astype(images.dtype)
 
-    def of_image(image: jax.Array) -> jax.Array:
+    def of_image(image: Array) -> Array:
         # The filters ignore a constant. Without it, a flat image leaves no rounding noise.
         spectrum = jnp.fft.fft2(image - image[0, 0])[None]
         # One orientation of one image at a time stays in the CPU's cache.
@@ -62,7 +60,9 @@ def phase_congruency(
     return jax.lax.map(of_image, images)
 
 
-def threaded_phase_congruency(images: ArrayLike, **options: Any) -> np.ndarray:
+def threaded_phase_congruency(
+    images: Images, **options: Any
+) -> Float[np.ndarray, "images height width ..."]:
     """Returns `phase_congruency` from the host, with chunks of images shared among the cores.
 
     XLA runs FFTs this small on one core. Every chunk has one shape, so a new number of images
@@ -72,9 +72,7 @@ def threaded_phase_congruency(images: ArrayLike, **options: Any) -> np.ndarray:
     return map_chunks(run, np.asarray(images, np.float32), _CHUNK)
 
 
-def _energy(
-    spectrum: jax.Array, filters: np.ndarray, deviations: ArrayLike
-) -> tuple[jax.Array, jax.Array]:
+def _energy(spectrum: Array, filters: np.ndarray, deviations: ArrayLike) -> tuple[Array, Array]:
     """Returns one orientation's weighted energy above noise, and its summed amplitude."""
     responses = jnp.fft.ifft2(jax.lax.complex(spectrum.real * filters, spectrum.imag * filters))
     # XLA vectorises sums of separate real arrays, but not reductions or complex arithmetic.
@@ -90,12 +88,13 @@ def _energy(
     mode = _median(amplitudes[0]) * sum(_RATIO**-s for s in range(scales)) / math.sqrt(math.log(4))
     threshold = mode * (math.sqrt(math.pi / 2) + math.sqrt(2 - math.pi / 2) * deviations)
     spread = (amplitude / (functools.reduce(jnp.maximum, amplitudes) + _EPSILON) - 1) / (scales - 1)
+    # Kovesi's cut-off and gain: congruency means little where under half of the scales respond.
     weight = jax.nn.sigmoid(10 * (spread - 0.5))
     return weight * jnp.maximum(energy - jnp.maximum(threshold, _EPSILON), 0), amplitude
 
 
 @jax.custom_jvp
-def _median(values: jax.Array) -> jax.Array:
+def _median(values: Array) -> Array:
     """Returns the median of non-negative values by bisection, as XLA sorts slowly on the CPU.
 
     The median is at most twice the mean, and is found to a few roundings of that.
@@ -104,7 +103,7 @@ def _median(values: jax.Array) -> jax.Array:
     padded = jnp.pad(values.ravel(), (0, -size % _LANES), constant_values=jnp.inf)
     lanes = padded.reshape(_LANES, -1)
 
-    def halve(_: jax.Array, bracket: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def halve(_: Array, bracket: tuple[Array, ...]) -> tuple[Array, ...]:
         low, step, under = bracket
         # Adding lanes and then taking a product counts several times faster than `sum`.
         counts = sum(jnp.where(lanes[i] < low + step, dtype.type(1), 0) for i in range(_LANES))

@@ -4,7 +4,7 @@ import functools
 
 import jax
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float, einsum
 
@@ -12,12 +12,12 @@ _BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
 _DIFFERENCES = [1.0], [-0.5, 0, 0.5], [1.0, -2, 1]
 
 
-def _separable(images: jax.Array, down: np.ndarray, across: np.ndarray) -> jax.Array:
+def _separable(images: Array, down: np.ndarray, across: np.ndarray) -> Array:
     down, across = down.astype(images.dtype), across.astype(images.dtype)
     return einsum("rh,...hc->...rc", down, einsum("...hw,cw->...hc", images, across))
 
 
-def _checked(images: ArrayLike, sigma: float, step: int) -> jax.Array:
+def _checked(images: ArrayLike, sigma: float, step: int) -> Array:
     if not sigma > 0 or step < 1:
         raise ValueError(f"sigma must be positive and step at least 1, got {sigma} and {step}.")
     return as_float(images)
@@ -45,8 +45,10 @@ def _derivative(length: int, sigma: float, order: int) -> np.ndarray:
 
 
 @functools.partial(jax.jit, static_argnames="levels")
-def gaussian_pyramid(images: ArrayLike, *, levels: int = 3) -> tuple[jax.Array, ...]:
-    """Returns `images` [..., height, width] at `levels` resolutions, the coarsest first.
+def gaussian_pyramid(
+    images: Real[ArrayLike, "*images height width"], *, levels: int = 3
+) -> tuple[Float[Array, "*images _ _"], ...]:
+    """Returns `images` at `levels` resolutions, the coarsest first.
 
     Each step filters with [1, 4, 6, 4, 1] / 16, reflecting at the edges, and keeps every other
     pixel (Burt and Adelson). 88x72 gives 22x18, 44x36 and 88x72.
@@ -60,8 +62,10 @@ def gaussian_pyramid(images: ArrayLike, *, levels: int = 3) -> tuple[jax.Array, 
 
 
 @functools.partial(jax.jit, static_argnames=("sigma", "step"))
-def pool(images: ArrayLike, *, sigma: float, step: int = 1) -> jax.Array:
-    """Returns Gaussian means of `images` [..., height, width], one for each step x step cell.
+def pool(
+    images: Real[ArrayLike, "*images height width"], *, sigma: float, step: int = 1
+) -> Float[Array, "*images rows columns"]:
+    """Returns Gaussian means of `images`, one for each step x step cell.
 
     The weights are centred on the cell, end at four `sigma` pixels, and sum to one at the edges.
     Where `step` does not divide a side, its cells are a little smaller.
@@ -72,9 +76,13 @@ def pool(images: ArrayLike, *, sigma: float, step: int = 1) -> jax.Array:
 
 @functools.partial(jax.jit, static_argnames=("sigma", "orders", "step"))
 def smooth(
-    images: ArrayLike, *, sigma: float, orders: tuple[int, int] = (0, 0), step: int = 1
-) -> jax.Array:
-    """Blurs `images` [..., height, width], repeating the edges, and keeps every `step`th pixel.
+    images: Real[ArrayLike, "*images height width"],
+    *,
+    sigma: float,
+    orders: tuple[int, int] = (0, 0),
+    step: int = 1,
+) -> Float[Array, "*images rows columns"]:
+    """Blurs `images`, repeating the edges, and keeps every `step`th pixel.
 
     `orders` takes central differences, of order 0, 1 or 2, down and across.
     """

@@ -1,43 +1,58 @@
 """Registration without landmarks: a few learned steps towards a set's own mean image.
 
-A step is an affine map [features + 1, 4] from an image's gradient map to a change of its pose, as
-`jitter.move` takes it. It is a Gauss-Newton step in a metric that discounts the ways in which the
-set's images differ anyway, so that it answers to pose and not to identity or light.
+A step is an affine map from an image's gradient map to a change of its pose, as `jitter.move` takes
+it. It is a Gauss-Newton step in a metric that discounts the ways in which the set's images differ
+anyway, so that it answers to pose and not to identity or light.
 """
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import cho_factor, cho_solve
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.images.descriptors import gradient_orientations
 from fkjax.images.jitter import move
 from fkjax.numerics import as_float, divide, matmul, norm, sqrt
+from fkjax.shapes import Labels, Maps
 
-_REACH = 1 / 6  # The largest correction, as a share of the width.
+# The largest correction, as a share of the width. More rescues worse crops, but lets an image that
+# matches nothing slide out of its frame.
+_REACH = 1 / 6
+# The metric inverts a covariance: white noise, plus the set's own times _SPREAD, plus the
+# nuisances' times _NUISANCE. Larger weights ignore more of each. The set varies in pose too, so a
+# large _SPREAD would discount the very thing that a step must see.
+_SPREAD, _NUISANCE = 1 / 60, 0.1
+# Pixels each way over which slopes are measured. A longer nudge holds further, but is less exact.
+_NUDGE = 2
+# Of the curvature along the shifts. More damping takes more steps, and overshoots less.
+_DAMPING = 0.05
 
 
-def _flat(maps: jax.Array) -> jax.Array:
-    """The border is mostly background, and counts less."""
+def _flat(maps: Array) -> Array:
+    """The border is mostly background, and counts less. The fourth root spares all but the rim."""
     down, across = (1 - ((2 * np.arange(n) + 1) / n - 1) ** 2 for n in maps.shape[1:3])
     taper = np.outer(down, across).astype(maps.dtype)[None, :, :, None] ** 0.25
     return (maps * taper).reshape(len(maps), -1)
 
 
-def _solve(gram: jax.Array, right: jax.Array) -> jax.Array:
+def _solve(gram: Array, right: Array) -> Array:
     """Returns (gram + I)^-1 right."""
     return cho_solve(cho_factor(gram + jnp.eye(len(gram), dtype=gram.dtype)), right)
 
 
 @jax.jit
-def pose_maps(images: ArrayLike) -> jax.Array:
-    """Returns the gradient maps of `images` [images, height, width, bands] that steps read."""
+def pose_maps(images: Maps) -> Float[Array, "images rows columns 8"]:
+    """Returns the gradient maps of `images` that steps read."""
     return gradient_orientations(as_float(images).mean(3))
 
 
 @jax.jit
-def learn_step(maps: ArrayLike, nuisances: ArrayLike, size: ArrayLike) -> jax.Array:
+def learn_step(
+    maps: Maps,
+    nuisances: Real[ArrayLike, "others height width channels"],
+    size: Real[ArrayLike, "2"] | tuple,
+) -> Float[Array, "height*width*channels+1 4"]:
     """Returns a step towards the mean of `maps`, the `pose_maps` of images of `size`.
 
     `nuisances` are changes of such maps that should move nothing. The mean map is not moved, so
@@ -45,33 +60,35 @@ def learn_step(maps: ArrayLike, nuisances: ArrayLike, size: ArrayLike) -> jax.Ar
     """
     maps, nuisances = as_float(maps), _flat(as_float(nuisances))
     mean = maps.mean(0, keepdims=True)
-    four, nudges = jnp.repeat(mean, 4, 0), 2 * jnp.eye(4, dtype=maps.dtype)
-    slopes = _flat(move(four, nudges, size=size) - move(four, -nudges, size=size)) / 4
+    four, nudges = jnp.repeat(mean, 4, 0), _NUDGE * jnp.eye(4, dtype=maps.dtype)
+    slopes = _flat(move(four, nudges, size=size) - move(four, -nudges, size=size)) / (2 * _NUDGE)
     spread = _flat(maps - mean)
     noise = jnp.concatenate(
-        [spread / (60 * len(maps)) ** 0.5, nuisances * (0.1 / len(nuisances)) ** 0.5]
+        [spread * (_SPREAD / len(maps)) ** 0.5, nuisances * (_NUISANCE / len(nuisances)) ** 0.5]
     )
     # The floor keeps the system factorisable when the images are all but identical.
     noise = noise / jnp.sqrt(jnp.mean(spread**2) + 1e-4)
     white = slopes - matmul(_solve(matmul(noise, noise.T), matmul(noise, slopes.T)).T, noise)
     hessian = matmul(white, slopes.T)
-    damping = 0.05 * jnp.diagonal(hessian)[:2].mean() + 1e-6
+    damping = _DAMPING * jnp.diagonal(hessian)[:2].mean() + 1e-6
     matrix = _solve(hessian / damping, white / damping).T
     return jnp.concatenate([-matrix, matmul(_flat(mean), matrix)])
 
 
 @jax.jit
 def register(
-    images: ArrayLike, steps: ArrayLike, poses: ArrayLike | None = None
-) -> tuple[jax.Array, jax.Array]:
-    """Returns `images` [images, height, width, bands] after `steps`, and their poses [images, 4].
+    images: Maps,
+    steps: Real[ArrayLike, "steps features 4"],
+    poses: Real[ArrayLike, "images 4"] | None = None,
+) -> tuple[Float[Array, "images height width channels"], Float[Array, "images 4"]]:
+    """Returns `images` after `steps`, and their poses.
 
     `poses` goes on from an earlier result. Each step resamples the original pixels.
     """
     images = as_float(images)
     reach = _REACH * images.shape[2]
 
-    def advance(poses: jax.Array, step: jax.Array) -> tuple[jax.Array, None]:
+    def advance(poses: Array, step: Array) -> tuple[Array, None]:
         change = matmul(_flat(pose_maps(move(images, poses))), step[:-1]) + step[-1:]
         return jnp.clip(poses + change, -reach, reach), None
 
@@ -81,7 +98,7 @@ def register(
 
 
 @jax.jit
-def separation(maps: ArrayLike, labels: ArrayLike) -> jax.Array:
+def separation(maps: Maps, labels: Labels) -> Float[Array, ""]:
     """Returns how far the partial correlations of one person's maps stand out, in deviations."""
     vectors, labels = _flat(as_float(maps)), jnp.asarray(labels)
     vectors = vectors - vectors.mean(0, keepdims=True)
@@ -90,5 +107,5 @@ def separation(maps: ArrayLike, labels: ArrayLike) -> jax.Array:
     precision = _solve(matmul(vectors, vectors.T), identity)
     scales = jnp.diagonal(precision) ** -0.5
     partial = -precision * scales[:, None] * scales[None, :] * (1 - identity)
-    same = (labels[:, None] == labels[None, :]) * (1 - identity)
+    same = jnp.where(labels[:, None] == labels[None, :], 1 - identity, 0)
     return divide(jnp.sum(same * (partial - partial.mean())), same.sum() * sqrt(partial.var()))

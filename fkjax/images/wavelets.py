@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float
 
@@ -13,18 +13,20 @@ from fkjax.numerics import as_float
 class Wavelets(NamedTuple):
     """The coefficients of a transform."""
 
-    approximation: jax.Array  # [..., height, width] of the coarsest level
-    details: tuple[jax.Array, ...]  # Coarsest first, each [3, ...]: horizontal, vertical, diagonal
+    approximation: Float[Array, "*images height width"]  # Of the coarsest level
+    details: tuple[
+        Float[Array, "3 *images _ _"], ...
+    ]  # Coarsest first, each horizontal, vertical, diagonal
 
 
-def _butterfly(a: jax.Array, b: jax.Array, c: jax.Array, d: jax.Array) -> jax.Array:
+def _butterfly(a: Array, b: Array, c: Array, d: Array) -> Array:
     """Turns a 2x2 block's pixels into its four coefficients. It is its own inverse."""
     return jnp.stack([a + b + c + d, a + b - c - d, a - b + c - d, a - b - c + d]) / 2
 
 
 @functools.partial(jax.jit, static_argnames="levels")
-def haar(images: ArrayLike, *, levels: int = 2) -> Wavelets:
-    """Returns the orthonormal transform of `images` [..., height, width], in O(pixels).
+def haar(images: Real[ArrayLike, "*images height width"], *, levels: int = 2) -> Wavelets:
+    """Returns the orthonormal transform of `images`, in O(pixels).
 
     An odd side is made even by repeating its last pixel.
     """
@@ -40,8 +42,8 @@ def haar(images: ArrayLike, *, levels: int = 2) -> Wavelets:
 
 
 @jax.jit
-def inverse_haar(wavelets: Wavelets) -> jax.Array:
-    """Returns the images [..., height, width], with an odd side still one pixel longer."""
+def inverse_haar(wavelets: Wavelets) -> Float[Array, "*images height width"]:
+    """Returns the images, with an odd side still one pixel longer."""
     level = wavelets.approximation
     for details in wavelets.details:
         *leading, height, width = details.shape[1:]
@@ -51,8 +53,13 @@ def inverse_haar(wavelets: Wavelets) -> jax.Array:
 
 
 @functools.partial(jax.jit, static_argnames="levels")
-def fuse(a: ArrayLike, b: ArrayLike, *, levels: int = 2) -> jax.Array:
-    """Merges two registered bands [..., height, width] of one scale of values (a reconstruction).
+def fuse(
+    a: Real[ArrayLike, "*images height width"],
+    b: Real[ArrayLike, "*images height width"],
+    *,
+    levels: int = 2,
+) -> Float[Array, "*images height width"]:
+    """Merges two registered bands of one scale of values (a reconstruction).
 
     Takes the mean of the approximations and, of each pair of details, the one of larger magnitude.
     """

@@ -1,21 +1,28 @@
-"""Fewer and less correlated channels for a map [images, height, width, channels]."""
+"""Fewer and less correlated channels for a map."""
 
 import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.eigen import leading_eigenpairs, scale
 from fkjax.numerics import as_float, divide, matmul, norm
+from fkjax.shapes import Maps
 
-_NOISE = 0.01  # Of the largest variance. Axes with less than this are not raised further.
-_FLOOR = 0.1  # Of a typical cell's length.
+# Of the largest variance, added to each, so no axis is raised more than about ten times. Less
+# whitens more fully, and raises axes that hold only noise.
+_NOISE = 0.01
+# Of a typical cell's length. Less makes cells more equal, but blows up those that hardly differ
+# from the mean. More lets a few unusual cells rule a distance.
+_FLOOR = 0.1
 
 
 @functools.partial(jax.jit, static_argnames="channels")
-def learn_whitening(maps: ArrayLike, *, channels: int) -> tuple[jax.Array, jax.Array]:
-    """Returns the mean map, and a basis [its channels, `channels` at most] shared by all cells.
+def learn_whitening(
+    maps: Maps, *, channels: int
+) -> tuple[Float[Array, "height width channels"], Float[Array, "channels dims"]]:
+    """Returns the mean map, and a basis of at most `channels` axes that is shared by all cells.
 
     The basis holds the principal axes, whitened and scaled so that a typical cell has unit
     length. It needs no labels.
@@ -30,7 +37,11 @@ def learn_whitening(maps: ArrayLike, *, channels: int) -> tuple[jax.Array, jax.A
 
 
 @jax.jit
-def whiten(maps: ArrayLike, mean: ArrayLike, basis: ArrayLike) -> jax.Array:
+def whiten(
+    maps: Maps,
+    mean: Real[ArrayLike, "height width channels"],
+    basis: Real[ArrayLike, "channels dims"],
+) -> Float[Array, "images height width dims"]:
     """Projects each cell's difference from the mean, and bounds its length.
 
     The bound keeps a covered or shadowed cell from outweighing its neighbours.

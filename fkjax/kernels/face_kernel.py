@@ -9,19 +9,20 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Int, Real
 
 from fkjax.kernels.functions import gaussian_kernel, linear_kernel
 from fkjax.kernels.regions import Size, as_maps, extract, window_sums
 from fkjax.numerics import divide
+from fkjax.shapes import Scalar
 
 
 class Terms(NamedTuple):
     """Windows of one size on one map."""
 
-    corners: ArrayLike  # [windows, 2]
-    gammas: ArrayLike  # [windows]
-    weights: ArrayLike  # [windows]
+    corners: Int[ArrayLike, "windows 2"]
+    gammas: Real[ArrayLike, "windows"]
+    weights: Real[ArrayLike, "windows"]
 
 
 def resolution_correction(window: Size, reference: Size) -> float:
@@ -30,8 +31,10 @@ def resolution_correction(window: Size, reference: Size) -> float:
 
 
 @functools.partial(jax.jit, static_argnames=("window", "stride"))
-def mean_distances(maps: ArrayLike, *, window: Size, stride: int = 1) -> jax.Array:
-    """Returns each window's mean squared distance between two different images: [rows, columns].
+def mean_distances(
+    maps: Real[ArrayLike, "images height width *channels"], *, window: Size, stride: int = 1
+) -> Float[Array, "rows columns"]:
+    """Returns each window's mean squared distance between two different images.
 
     That is twice the sum of its variances, so no pair is visited.
     """
@@ -43,15 +46,15 @@ def mean_distances(maps: ArrayLike, *, window: Size, stride: int = 1) -> jax.Arr
 
 @functools.partial(jax.jit, static_argnames=("window", "linear"))
 def window_kernel(
-    x: ArrayLike,
-    y: ArrayLike,
-    corner: ArrayLike,
-    gamma: ArrayLike,
+    x: Real[ArrayLike, "images *cells"],
+    y: Real[ArrayLike, "others *cells"],
+    corner: Int[ArrayLike, "2"],
+    gamma: Scalar,
     *,
     window: Size,
     linear: bool = False,
-) -> jax.Array:
-    """Returns one window's kernel [N, M] between maps x [N, ...] and y [M, ...].
+) -> Float[Array, "images others"]:
+    """Returns one window's kernel between two sets of maps.
 
     With `linear` it is gamma x . y, for the classical subspaces.
     """
@@ -63,15 +66,20 @@ def window_kernel(
 
 @functools.partial(jax.jit, static_argnames=("window", "linear"))
 def face_kernel(
-    x: ArrayLike, y: ArrayLike, terms: Terms, *, window: Size, linear: bool = False
-) -> jax.Array:
-    """Returns the weighted sum [N, M] of the terms' kernels, at one matrix product each.
+    x: Real[ArrayLike, "images *cells"],
+    y: Real[ArrayLike, "others *cells"],
+    terms: Terms,
+    *,
+    window: Size,
+    linear: bool = False,
+) -> Float[Array, "images others"]:
+    """Returns the weighted sum of the terms' kernels, at one matrix product each.
 
     Face kernels on several maps or window sizes are added.
     """
     x, y = as_maps(x), as_maps(y)
 
-    def add(total: jax.Array, term: Terms) -> tuple[jax.Array, None]:
+    def add(total: Array, term: Terms) -> tuple[Array, None]:
         kernel = window_kernel(x, y, term.corners, term.gammas, window=window, linear=linear)
         return total + kernel * term.weights, None
 

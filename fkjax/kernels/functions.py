@@ -1,20 +1,25 @@
-"""Kernels between two sets of vectors. Each costs one [N, D] by [D, M] product.
+"""Kernels between two sets of vectors. Each costs one matrix product.
 
 Without y, the kernel is that of x with itself, and costs little more than half as much.
 """
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.shapes import Scalar
 
 _SMALL = 512  # Under so many rows, halving a symmetric product gains nothing.
 
+Rows = Real[ArrayLike, "images dims"]
+Others = Real[ArrayLike, "others dims"]
+Pairs = Float[Array, "images others"]
+
 
 @jax.jit
-def linear_kernel(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
-    """Returns x . y for each pair of rows: [N, D], [M, D] -> [N, M]."""
+def linear_kernel(x: Rows, y: Others | None = None) -> Pairs:
+    """Returns x . y for each pair of rows."""
     same = y is None
     x, y = as_float(x), as_float(x if y is None else y)
     if x.ndim != 2 or y.ndim != 2 or x.shape[1] != y.shape[1]:
@@ -25,7 +30,7 @@ def linear_kernel(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
     return _gram(x) if same else matmul(x, y.T)
 
 
-def _gram(x: jax.Array) -> jax.Array:
+def _gram(x: Array) -> Array:
     if len(x) < _SMALL:
         return matmul(x, x.T)
     top, bottom = x[: len(x) // 2], x[len(x) // 2 :]
@@ -34,8 +39,8 @@ def _gram(x: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def squared_distances(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
-    """Returns |x - y|^2 for each pair of rows: [N, D], [M, D] -> [N, M]."""
+def squared_distances(x: Rows, y: Others | None = None) -> Pairs:
+    """Returns |x - y|^2 for each pair of rows."""
     same = y is None
     x, y = as_float(x), as_float(x if y is None else y)
     jax.eval_shape(linear_kernel, x, y)  # Refuses bad shapes before they can broadcast.
@@ -50,24 +55,25 @@ def squared_distances(x: ArrayLike, y: ArrayLike | None = None) -> jax.Array:
 
 @jax.jit
 def gaussian_kernel(
-    x: ArrayLike, y: ArrayLike | None = None, *, sigma: ArrayLike, correction: ArrayLike = 1.0
-) -> jax.Array:
-    """Returns exp(-correction |x - y|^2 / (2 sigma^2)): [N, D], [M, D] -> [N, M].
+    x: Rows, y: Others | None = None, *, sigma: Scalar, correction: Scalar = 1.0
+) -> Pairs:
+    """Returns exp(-correction |x - y|^2 / (2 sigma^2)).
 
     `correction` makes up for resolution (eq. 4.5). A `sigma` of zero, which is what identical
     training images suggest, gives ones.
     """
-    return jnp.exp(-divide(correction, 2 * as_float(sigma) ** 2) * squared_distances(x, y))
+    distances = squared_distances(x, y)
+    return jnp.exp(-divide(correction, 2 * jnp.asarray(sigma, distances.dtype) ** 2) * distances)
 
 
 @jax.jit
 def polynomial_kernel(
-    x: ArrayLike,
-    y: ArrayLike | None = None,
+    x: Rows,
+    y: Others | None = None,
     *,
     degree: int = 2,
-    offset: ArrayLike = 1.0,
-    scale: ArrayLike = 1.0,
-) -> jax.Array:
-    """Returns (scale x . y + offset)^degree: [N, D], [M, D] -> [N, M]."""
+    offset: Scalar = 1.0,
+    scale: Scalar = 1.0,
+) -> Pairs:
+    """Returns (scale x . y + offset)^degree."""
     return (linear_kernel(x, y) * scale + offset) ** degree

@@ -1,19 +1,21 @@
-"""Windows of a map [images, height, width, channels]. A corner is a window's top left cell."""
+"""Windows of a map. A corner is a window's top left cell."""
 
 import functools
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Int, Real, Shaped
 
 from fkjax.numerics import as_float, matmul
 
 Size = tuple[int, int]
 
 
-def as_maps(images: ArrayLike) -> jax.Array:
-    """Returns [images, height, width] or [images, height, width, channels] as the latter."""
+def as_maps(
+    images: Shaped[ArrayLike, "images height width ..."],
+) -> Float[Array, "images height width channels"]:
+    """Returns `images` with an axis of channels, if they had none."""
     maps = as_float(images)
     if maps.ndim not in (3, 4):
         raise ValueError(
@@ -34,14 +36,21 @@ def grid_shape(size: tuple[int, ...], window: Size, stride: int = 1) -> Size:
     return (size[0] - window[0]) // stride + 1, (size[1] - window[1]) // stride + 1
 
 
-def sliding_regions(size: tuple[int, ...], window: Size, stride: int = 1) -> np.ndarray:
-    """Returns the corner [windows, 2] of every window, row by row."""
+def sliding_regions(
+    size: tuple[int, ...], window: Size, stride: int = 1
+) -> Int[np.ndarray, "windows 2"]:
+    """Returns the corner of every window, row by row."""
     return np.indices(grid_shape(size, window, stride), np.int32).reshape(2, -1).T * stride
 
 
 @functools.partial(jax.jit, static_argnames="window")
-def extract(maps: ArrayLike, corner: ArrayLike, *, window: Size) -> jax.Array:
-    """Returns one window of every map as a vector: [images, rows x columns x channels]."""
+def extract(
+    maps: Real[ArrayLike, "images height width *channels"],
+    corner: Int[ArrayLike, "2"],
+    *,
+    window: Size,
+) -> Float[Array, "images dims"]:
+    """Returns one window of every map as a vector."""
     maps, corner = as_maps(maps), jnp.asarray(corner)
     grid_shape(maps.shape[1:], window)
     zero = jnp.zeros((), corner.dtype)
@@ -50,15 +59,17 @@ def extract(maps: ArrayLike, corner: ArrayLike, *, window: Size) -> jax.Array:
     return cut.reshape(len(maps), window[0] * window[1] * maps.shape[3])
 
 
-def band(length: int, width: int, stride: int = 1) -> np.ndarray:
-    """Returns the 0/1 matrix [windows, length] whose rows sum `width` neighbours."""
+def band(length: int, width: int, stride: int = 1) -> Float[np.ndarray, "windows length"]:
+    """Returns the 0/1 matrix whose rows sum `width` neighbours."""
     offsets = np.arange(length)[None, :] - np.arange(0, length - width + 1, stride)[:, None]
     return ((offsets >= 0) & (offsets < width)).astype(np.float32)
 
 
 @functools.partial(jax.jit, static_argnames=("window", "stride"))
-def window_sums(cells: ArrayLike, *, window: Size, stride: int = 1) -> jax.Array:
-    """Returns the sum of `cells` [height, width] in each window: [rows, columns]."""
+def window_sums(
+    cells: Shaped[ArrayLike, "height width"], *, window: Size, stride: int = 1
+) -> Float[Array, "rows columns"]:
+    """Returns the sum of `cells` in each window."""
     cells = as_float(cells)
     grid_shape(cells.shape, window, stride)
     down, across = (band(cells.shape[i], window[i], stride).astype(cells.dtype) for i in (0, 1))

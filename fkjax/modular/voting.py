@@ -1,7 +1,6 @@
 """One subspace and one nearest-neighbour vote for each module.
 
-`maps` is [images, height, width, channels] and `pixels` [modules, pixels] holds places in the
-flattened map. Modules are taken one at a time, so no kernel matrix outlives its module.
+Modules are taken one at a time, so no kernel matrix outlives its module.
 """
 
 import functools
@@ -10,11 +9,12 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Int, Real
 
 from fkjax.kernels.functions import gaussian_kernel, squared_distances
-from fkjax.modular.pooled import vector_pca
+from fkjax.modular.pooled import Modules, vector_pca
 from fkjax.numerics import as_float, divide, matmul, sqrt
+from fkjax.shapes import Labels, Maps, Scalar
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.neighbours import class_distances
@@ -27,18 +27,18 @@ _TIE_BREAK = 0.1  # The most that nearness adds to a score, in votes.
 class Voter(NamedTuple):
     """One module's classifier. In a `Committee` each field has a leading axis of modules."""
 
-    pixels: jax.Array  # [pixels]
-    sigma: jax.Array  # [], of the Gaussian kernel
+    pixels: Int[Array, "pixels"]
+    sigma: Float[Array, ""]  # Of the Gaussian kernel
     subspace: Subspace
-    points: jax.Array  # [images, dims], the training images in the subspace
+    points: Float[Array, "images dims"]  # The training images in the subspace
 
 
 class Committee(NamedTuple):
     """Every module's classifier, and the training data that they share."""
 
     voters: Voter
-    landmarks: jax.Array | None  # [places, channels, landmarks] for kernel rows; None for PCA
-    labels: jax.Array  # [images]
+    landmarks: Float[Array, "places channels landmarks"] | None  # None for PCA
+    labels: Int[Array, "images"]
 
 
 def check_method(method: str) -> None:
@@ -47,19 +47,17 @@ def check_method(method: str) -> None:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, got {method!r}.")
 
 
-def _by_place(maps: ArrayLike) -> jax.Array:
-    """Returns [places, channels, images], in which a module is a few contiguous rows."""
+def _by_place(maps: Maps) -> Float[Array, "height*width channels images"]:
+    """In this order a module is a few contiguous rows."""
     maps = as_float(maps)
     return jnp.moveaxis(maps, 0, -1).reshape(-1, maps.shape[3], len(maps))
 
 
-def _cut(places: jax.Array, pixels: jax.Array) -> jax.Array:
+def _cut(places: Array, pixels: Array) -> Array:
     return places[pixels].reshape(-1, places.shape[2]).T
 
 
-def _inputs(
-    places: jax.Array, landmarks: jax.Array | None, pixels: jax.Array, sigma: jax.Array
-) -> jax.Array:
+def _inputs(places: Array, landmarks: Array | None, pixels: Array, sigma: Array) -> Array:
     """Returns what a module's subspace projects: its vectors, or their kernel rows."""
     if landmarks is None:
         return _cut(places, pixels)
@@ -68,22 +66,19 @@ def _inputs(
 
 @functools.partial(jax.jit, static_argnames=("method", "components", "classes", "landmarks"))
 def fit_committee(
-    maps: ArrayLike,
-    labels: ArrayLike,
-    pixels: ArrayLike,
+    maps: Maps,
+    labels: Labels,
+    pixels: Modules,
     *,
     method: str,
     components: int,
     classes: int,
-    bandwidth: ArrayLike = 1.0,
+    bandwidth: Scalar = 1.0,
     landmarks: int = 128,
 ) -> Committee:
     """Fits a subspace to each module.
 
     Args:
-        maps: [images, height, width, channels].
-        labels: [images] in 0..classes-1.
-        pixels: [modules, pixels].
         method: "pca", or "kpca" or "gda" on a Gaussian kernel.
         components: the dimensions that PCA and kernel PCA keep. GDA keeps classes - 1.
         classes: the number of classes.
@@ -97,7 +92,7 @@ def fit_committee(
     rows = np.arange(count) * len(labels) // count
     anchors = None if method == "pca" else places[:, :, rows]
 
-    def fit(module: jax.Array) -> Voter:
+    def fit(module: Array) -> Voter:
         sigma = sqrt(bandwidth * _cut(places, module).var(0).sum())
         inputs = _inputs(places, anchors, module, sigma)
         if method == "pca":
@@ -111,7 +106,7 @@ def fit_committee(
     return Committee(jax.lax.map(fit, jnp.asarray(pixels)), anchors, labels)
 
 
-def nearest_shares(distances: jax.Array, neighbours: int) -> jax.Array:
+def nearest_shares(distances: Array, neighbours: int) -> Array:
     """Splits one vote equally among the nearest `neighbours` on the last axis of `distances`.
 
     Any that tie with the last of them share too, so a flat module favours nobody.
@@ -125,25 +120,30 @@ def nearest_shares(distances: jax.Array, neighbours: int) -> jax.Array:
     return near / near.sum(-1, keepdims=True)
 
 
-def _distances(voter: Voter, landmarks: jax.Array | None, places: jax.Array) -> jax.Array:
+def _distances(voter: Voter, landmarks: Array | None, places: Array) -> Array:
     inputs = _inputs(places, landmarks, voter.pixels, voter.sigma)
     return squared_distances(project(voter.subspace, inputs), voter.points)
 
 
 @functools.partial(jax.jit, static_argnames=("classes", "neighbours"))
 def vote_shares(
-    committee: Committee, maps: ArrayLike, weights: ArrayLike, *, classes: int, neighbours: int = 1
-) -> jax.Array:
-    """Returns each class's share of the votes, [probes, classes].
+    committee: Committee,
+    maps: Maps,
+    weights: Real[ArrayLike, "modules images"],
+    *,
+    classes: int,
+    neighbours: int = 1,
+) -> Float[Array, "images classes"]:
+    """Returns each class's share of the votes.
 
-    `weights` [modules, probes] are scaled to sum to one for each probe. Under a tenth of an
-    average vote is added for nearness over all modules, which settles ties and ranks the classes
-    that got no vote. Costs O(modules probes images dims).
+    `weights` are scaled to sum to one for each probe. Under a tenth of an average vote is added for
+    nearness over all modules, which settles ties and ranks the classes that got no vote. Costs
+    O(modules probes images dims).
     """
     places, weights = _by_place(maps), as_float(weights)
     weights = divide(weights, weights.sum(0, keepdims=True))
 
-    def count(totals: tuple[jax.Array, ...], item: tuple[Voter, jax.Array]) -> tuple[tuple, None]:
+    def count(totals: tuple[Array, ...], item: tuple[Voter, Array]) -> tuple[tuple, None]:
         (votes, far), (voter, weight) = totals, item
         distances = _distances(voter, committee.landmarks, places)
         votes += weight[:, None] * nearest_shares(distances, neighbours)
@@ -159,12 +159,12 @@ def vote_shares(
 
 @functools.partial(jax.jit, static_argnames="neighbours")
 def votes_for(
-    committee: Committee, maps: ArrayLike, label: ArrayLike, *, neighbours: int = 1
-) -> jax.Array:
-    """Returns the part of each module's vote that goes to class `label`: [modules, probes]."""
+    committee: Committee, maps: Maps, label: Int[ArrayLike, ""], *, neighbours: int = 1
+) -> Float[Array, "modules images"]:
+    """Returns the part of each module's vote that goes to class `label`."""
     places = _by_place(maps)
 
-    def of_module(voter: Voter) -> jax.Array:
+    def of_module(voter: Voter) -> Array:
         shares = nearest_shares(_distances(voter, committee.landmarks, places), neighbours)
         return jnp.where((committee.labels == label)[None, :], shares, 0).sum(1)
 

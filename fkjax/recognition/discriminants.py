@@ -122,7 +122,9 @@ class CKFD:
         labels = state["labels"]
         fused = fused_distances(regular, irregular, labels, theta=self.theta)
         # Times the number of images, so that a threshold carries over to a larger gallery.
-        return -class_distances(fused * (labels >= 0).sum(), labels, classes=classes)
+        return -class_distances(
+            fused * (labels >= 0).sum(dtype=fused.dtype), labels, classes=classes
+        )
 
 
 @savable

@@ -7,13 +7,14 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.kernels.regions import Size, as_maps, grid_shape
 from fkjax.kernels.statistics import class_means, scan_kernels, window_statistics
 from fkjax.numerics import as_float, divide, matmul, norm
 from fkjax.parallel import one_at_a_time
 from fkjax.savable import savable
+from fkjax.shapes import Labels
 from fkjax.subspaces.gda import gda
 from fkjax.subspaces.subspace import (
     centre_rows,
@@ -25,15 +26,19 @@ from fkjax.subspaces.subspace import (
 
 
 class Criterion(Protocol):
-    """A hashable object with two pure methods. `labels` [images] marks padding with -1."""
+    """A hashable object with two pure methods. `labels` marks padding with -1."""
 
-    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
-        """Returns what `score` needs of a kernel [images, images]. Must be linear in the kernel.
+    def summarise(self, kernel: Array, labels: Array, classes: int) -> Array:
+        """Returns what `score` needs of a kernel. Must be linear in the kernel.
 
         The kernel itself will do; a smaller summary makes the search faster.
+
+        This method may have an attribute `of_windows`, a function like `window_statistics` that
+        gives every window's summary without making its kernel. It belongs to the method, so a
+        subclass that overrides `summarise` leaves it behind.
         """
 
-    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    def score(self, summary: Array, labels: Array, classes: int) -> Float[Array, ""]:
         """Returns one number for the sum of some windows' summaries."""
 
 
@@ -42,13 +47,15 @@ class Criterion(Protocol):
 class KernelCriterion:
     """Eq. 5.1: the mean over classes of the mean kernel within the class over that to the rest."""
 
-    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
-        """Returns both means, [2, classes]. The first includes the diagonal (eq. 5.2)."""
+    def summarise(self, kernel: Array, labels: Array, classes: int) -> Float[Array, "2 classes"]:
+        """Returns both means. The first includes the diagonal (eq. 5.2)."""
         kernel, _ = without_padding(kernel, labels)
         within = jnp.where(labels[:, None] == labels[None, :], kernel, 0)
         return class_means(within.sum(1), (kernel - within).sum(1), labels, classes)
 
-    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    summarise.of_windows = window_statistics  # type: ignore[attr-defined]
+
+    def score(self, summary: Array, labels: Array, classes: int) -> Float[Array, ""]:
         """Costs O(classes)."""
         present = summary[0] > 0
         return divide(jnp.sum(summary[0] / jnp.where(present, summary[1], 1)), present.sum())
@@ -64,18 +71,16 @@ class ProjectionCriterion:
 
     ridge: float = 1e-4
 
-    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    def summarise(self, kernel: Array, labels: Array, classes: int) -> Array:
         """Returns the kernel itself."""
         return without_padding(kernel, labels)[0]
 
-    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    def score(self, summary: Array, labels: Array, classes: int) -> Float[Array, ""]:
         """Costs a GDA: O(images^3)."""
         return _projection_score(summary, self.ridge * jnp.trace(summary), labels, classes)
 
 
-def _scatter_ratio(
-    kernel: jax.Array, ridge: jax.Array, labels: jax.Array, classes: int
-) -> jax.Array:
+def _scatter_ratio(kernel: Array, ridge: Array, labels: Array, classes: int) -> Array:
     points = centre_rows(project(gda(kernel, labels, classes=classes), kernel), labels >= 0)
     members = unit_membership(labels, classes, kernel.dtype)
     means = matmul(points.T, members)
@@ -86,14 +91,12 @@ def _scatter_ratio(
 # Batched LAPACK calls are slow, and have been unsafe, on the CPU. `one_at_a_time` avoids them but
 # has no reverse mode, so the gradient is taken inside it.
 @functools.partial(jax.custom_jvp, nondiff_argnums=(3,))
-def _projection_score(
-    kernel: jax.Array, ridge: jax.Array, labels: jax.Array, classes: int
-) -> jax.Array:
+def _projection_score(kernel: Array, ridge: Array, labels: Array, classes: int) -> Array:
     return one_at_a_time(functools.partial(_scatter_ratio, classes=classes))(kernel, ridge, labels)
 
 
 @_projection_score.defjvp
-def _projection_jvp(classes: int, primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+def _projection_jvp(classes: int, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     both = jax.value_and_grad(functools.partial(_scatter_ratio, classes=classes), (0, 1))
     score, (by_kernel, by_ridge) = one_at_a_time(both)(*primals)
     return score, jnp.sum(by_kernel * tangents[0]) + by_ridge * tangents[1]
@@ -108,35 +111,36 @@ class CentredAlignment:
     nothing. Unlike the kernel criterion, it falls when a near copy of a chosen window is added.
     """
 
-    def summarise(self, kernel: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    def summarise(self, kernel: Array, labels: Array, classes: int) -> Array:
         """Returns the centred kernel, flattened, with zeros on its diagonal."""
         kernel, real = without_padding(kernel, labels)
         centred = centre_rows(centre_rows(kernel, real).T, real).T
         return jnp.where(jnp.eye(len(kernel), dtype=bool), 0, centred).ravel()
 
-    def target(self, labels: jax.Array, classes: int) -> jax.Array:
+    def target(self, labels: Array, classes: int) -> Array:
         """Returns the summary of the same-class matrix, with unit length."""
         target = self.summarise(as_float(labels[:, None] == labels[None, :]), labels, classes)
         return divide(target, norm(target))
 
-    def score(self, summary: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
+    def score(self, summary: Array, labels: Array, classes: int) -> Float[Array, ""]:
         """Costs O(images^2)."""
-        return divide(jnp.sum(summary * self.target(labels, classes)), norm(summary))
+        target = self.target(labels, classes).astype(summary.dtype)
+        return divide(jnp.sum(summary * target), norm(summary))
 
 
 @functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride", "scored"))
 def window_summaries(
-    maps: ArrayLike,
-    labels: ArrayLike,
-    gammas: ArrayLike,
+    maps: Real[ArrayLike, "images height width *channels"],
+    labels: Labels,
+    gammas: Real[ArrayLike, "..."],
     *,
     criterion: Criterion,
     classes: int,
     window: Size,
     stride: int = 1,
     scored: bool = False,
-) -> jax.Array:
-    """Returns the criterion's summary of each window's kernel exp(-gamma d2): [windows, ...].
+) -> Float[Array, "windows ..."]:
+    """Returns the criterion's summary of each window's kernel exp(-gamma d2).
 
     `gammas` is one number or [rows, columns]. With `scored`, each summary gives way to its score
     at once, so only one row of windows is held.
@@ -144,13 +148,11 @@ def window_summaries(
     maps, labels = as_maps(maps), jnp.asarray(labels)
     gammas = jnp.asarray(gammas, maps.dtype)
 
-    def finish(summary: jax.Array) -> jax.Array:
+    def finish(summary: Array) -> Array:
         return criterion.score(summary, labels, classes) if scored else summary
 
-    if type(criterion) is KernelCriterion:
-        summaries = window_statistics(
-            maps, labels, gammas, classes=classes, window=window, stride=stride
-        )
+    if of_windows := getattr(criterion.summarise, "of_windows", None):
+        summaries = of_windows(maps, labels, gammas, classes=classes, window=window, stride=stride)
         results = jax.vmap(jax.vmap(finish))(summaries)
     else:
         gammas = jnp.broadcast_to(gammas, grid_shape(maps.shape[1:], window, stride))
@@ -161,11 +163,9 @@ def window_summaries(
 
 
 @functools.partial(jax.jit, static_argnames=("criterion", "classes", "window", "stride"))
-def _criterion_map(
-    maps: jax.Array, labels: jax.Array, sigma: jax.Array, **options: Any
-) -> jax.Array:
+def _criterion_map(maps: Array, labels: Array, sigma: Array, **options: Any) -> Array:
     maps = as_maps(maps)
-    gamma = jnp.minimum(0.5 / as_float(sigma) ** 2, jnp.finfo(maps.dtype).max)
+    gamma = jnp.minimum(0.5 / jnp.asarray(sigma, maps.dtype) ** 2, jnp.finfo(maps.dtype).max)
     scores = window_summaries(maps, labels, gamma, scored=True, **options)
     return scores.reshape(grid_shape(maps.shape[1:], options["window"], options["stride"]))
 
@@ -208,10 +208,15 @@ def criterion_map(
     criterion: Criterion | None = None,
     stride: int = 1,
     classes: int | None = None,
-) -> jax.Array:
-    """Returns the criterion of each window's kernel exp(-d2 / (2 sigma^2)): [rows, columns].
+) -> Float[Array, "rows columns"]:
+    """Returns the criterion of each window's kernel exp(-d2 / (2 sigma^2)).
 
     Works under `jit`, `vmap` and `grad`.
+
+    >>> import fkjax
+    >>> data = fkjax.load_sample()
+    >>> fkjax.criterion_map(data.images[:30], data.labels[:30], (16, 16), 2e3, stride=8).shape
+    (13, 10)
 
     Args:
         images: [N, H, W] or [N, H, W, channels], used as they are.

@@ -1,48 +1,50 @@
 """ModSFFS (Algorithm 1): floating search that remembers the best subset of each size.
 
-Candidates are `summaries` [candidates, ...], and a subset's merit is `score` of their sum.
+Candidates are `summaries`, and a subset's merit is `score` of their sum.
 """
 
 import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Real
 
 from fkjax.numerics import as_float
+from fkjax.shapes import Scalar
 
 SEARCHES = ("floating", "forward", "individual")
 _CHUNK = 2**26  # Numbers in the candidate sums that are scored at once.
 
-Score = Callable[[jax.Array], jax.Array]
+Score = Callable[[Array], Array]
 
 
 class State(NamedTuple):
     """Row k of `subsets` and `scores` is the best subset found of k members."""
 
-    subsets: jax.Array  # [size + 1, size], padded with -1
-    scores: jax.Array  # [size + 1], minus infinity for a size not reached
-    row: jax.Array  # The search stands at subsets[row].
-    newest: jax.Array  # The last candidate added, which may not be removed.
+    subsets: Int[Array, "size+1 size"]  # Padded with -1
+    scores: Float[Array, "size+1"]  # Minus infinity for a size not reached
+    row: Int[Array, ""]  # The search stands at subsets[row].
+    newest: Int[Array, ""]  # The last candidate added, which may not be removed.
 
 
 class Move(NamedTuple):
     """One step of the search."""
 
-    change: jax.Array  # 1 for an addition, -1 for a removal, 0 once nothing is left to do
-    candidate: jax.Array
-    score: jax.Array
+    change: Array  # 1 for an addition, -1 for a removal, 0 once nothing is left to do
+    candidate: Array
+    score: Array
 
 
 class Selection(NamedTuple):
     """Row k of `subsets` and `scores` is the best subset found of k + 1 members."""
 
-    subsets: jax.Array  # [size, size], padded with -1
-    scores: jax.Array  # [size], minus infinity where the pool ran out
+    subsets: Int[Array, "size size"]  # Padded with -1
+    scores: Float[Array, "size"]  # Minus infinity where the pool ran out
     moves: Move  # [steps] each, padded with moves of no change
-    converged: jax.Array  # False if the cap on steps ended the search
+    converged: Bool[Array, ""]  # False if the cap on steps ended the search
 
 
 def init(size: int, dtype: jnp.dtype | type = jnp.float32) -> State:
@@ -53,8 +55,9 @@ def init(size: int, dtype: jnp.dtype | type = jnp.float32) -> State:
     return State(subsets, jnp.full(size + 1, -jnp.inf, dtype), jnp.int32(0), jnp.int32(-1))
 
 
-def _best(scores: jax.Array, allowed: jax.Array) -> tuple[jax.Array, jax.Array]:
+def _best(scores: Array, allowed: Array) -> tuple[Array, Array]:
     """Ties go to the lowest index, and a score that is not finite loses."""
+    chex.assert_equal_shape([scores, allowed])  # A score that is not one number would broadcast.
     scores = jnp.where(allowed & jnp.isfinite(scores), scores, -jnp.inf)
     return jnp.argmax(scores).astype(jnp.int32), scores.max()
 
@@ -62,20 +65,20 @@ def _best(scores: jax.Array, allowed: jax.Array) -> tuple[jax.Array, jax.Array]:
 def step(
     state: State,
     score: Score,
-    summaries: jax.Array,
+    summaries: Float[Array, "candidates *summary"],
     *,
-    pool: ArrayLike = True,
+    pool: Bool[ArrayLike, "candidates"] | Bool[ArrayLike, ""] = True,
     fixed: ArrayLike = 0.0,
     search: str = "floating",
-    tolerance: ArrayLike = 1e-6,
+    tolerance: Scalar = 1e-6,
 ) -> tuple[State, Move]:
     """Removes a member if that beats the record of the smaller size, or else adds the best one.
 
     Args:
         state: from `init` or the last step.
         score: maps a sum of summaries to a number.
-        summaries: [candidates, ...].
-        pool: bool [candidates], those that may be chosen.
+        summaries: one for each candidate.
+        pool: the candidates that may be chosen.
         fixed: a summary that is part of every sum (cumulative selection).
         search: "forward" never removes. "individual" adds in the order of each one's own score.
         tolerance: the relative margin by which a removal must beat the record.
@@ -91,7 +94,7 @@ def step(
     members = jnp.where(used, summaries[subset], 0)
     total = members.sum(0) + fixed
 
-    def record(subset: jax.Array, move: Move, newest: jax.Array) -> tuple[State, Move]:
+    def record(subset: Array, move: Move, newest: Array) -> tuple[State, Move]:
         count = state.row + move.change
         better = (move.change != 0) & (move.score > state.scores[count])
         # Sorted, so that a subset sums in one order however it was reached.
@@ -130,13 +133,13 @@ def step(
 @functools.partial(jax.jit, static_argnames=("score", "size", "search", "max_steps"))
 def modsffs(
     score: Score,
-    summaries: ArrayLike,
+    summaries: Real[ArrayLike, "candidates *summary"],
     *,
     size: int,
-    pool: ArrayLike = True,
+    pool: Bool[ArrayLike, "candidates"] | Bool[ArrayLike, ""] = True,
     fixed: ArrayLike = 0.0,
     search: str = "floating",
-    tolerance: ArrayLike = 1e-6,
+    tolerance: Scalar = 1e-6,
     max_steps: int | None = None,
 ) -> Selection:
     """Runs `step` until `size` members are chosen and none is worth removing.
@@ -149,11 +152,11 @@ def modsffs(
     if max_steps is not None and max_steps < 1:
         raise ValueError(f"max_steps must be at least 1, got {max_steps}.")
 
-    def going(carry: tuple[jax.Array, State, Move]) -> jax.Array:
+    def going(carry: tuple[Array, State, Move]) -> Array:
         taken, _, moves = carry
         return (taken < steps) & ((taken == 0) | (moves.change[taken - 1] != 0))
 
-    def advance(carry: tuple[jax.Array, State, Move]) -> tuple[jax.Array, State, Move]:
+    def advance(carry: tuple[Array, State, Move]) -> tuple[Array, State, Move]:
         taken, state, moves = carry
         state, move = step(
             state, score, summaries, pool=pool, fixed=fixed, search=search, tolerance=tolerance

@@ -5,14 +5,17 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Bool, Int
 
 from fkjax.kernels.regions import Size, sliding_regions, window_sums
+from fkjax.shapes import Scalar
 
 
 @functools.partial(jax.jit, static_argnames=("size", "window", "stride"))
-def covered_area(subset: ArrayLike, *, size: Size, window: Size, stride: int = 1) -> jax.Array:
-    """Returns bool [height, width]: the cells in any window of `subset`, which -1 pads."""
+def covered_area(
+    subset: Int[ArrayLike, "chosen"], *, size: Size, window: Size, stride: int = 1
+) -> Bool[Array, "height width"]:
+    """Returns the cells in any window of `subset`, which -1 pads."""
     subset = jnp.asarray(subset)
     corners = jnp.asarray(sliding_regions(size, window, stride))[subset]
     offsets = jnp.indices(size)[None] - corners[:, :, None, None]
@@ -22,9 +25,14 @@ def covered_area(subset: ArrayLike, *, size: Size, window: Size, stride: int = 1
 
 @functools.partial(jax.jit, static_argnames=("size", "window", "stride"))
 def next_pool(
-    covered: ArrayLike, *, size: Size, window: Size, stride: int = 1, overlap: ArrayLike = 0.75
-) -> jax.Array:
-    """Returns bool [windows]: those of a map of `size` with `overlap` of their area `covered`.
+    covered: Bool[ArrayLike, "height width"],
+    *,
+    size: Size,
+    window: Size,
+    stride: int = 1,
+    overlap: Scalar = 0.75,
+) -> Bool[Array, "windows"]:
+    """Returns the windows of a map of `size` with `overlap` of their area `covered`.
 
     `covered` may have any resolution. If no window qualifies, the best covered ones do.
     """

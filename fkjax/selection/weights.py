@@ -4,30 +4,31 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax.scipy.linalg import cho_factor, cho_solve
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float, divide, einsum, matmul
 from fkjax.selection.criteria import CentredAlignment
+from fkjax.shapes import Labels, Scalar
 from fkjax.subspaces.subspace import membership, without_padding
 
 
 @functools.partial(jax.jit, static_argnames="classes")
-def alignment_weights(kernels: ArrayLike, labels: ArrayLike, *, classes: int) -> jax.Array:
-    """Returns the non-negative weights [kernels], summing to one, of the best centred alignment.
+def alignment_weights(
+    kernels: Real[ArrayLike, "kernels images images"], labels: Labels, *, classes: int
+) -> Float[Array, "kernels"]:
+    """Returns the non-negative weights, summing to one, of the best centred alignment.
 
-    For `kernels` [kernels, images, images] they minimise v'Mv - 2v'a, with M the products of the
-    centred kernels and a their products with the target, by Lawson and Hanson's active sets. If no
-    kernel aligns, they are equal.
+    They minimise v'Mv - 2v'a, with M the products of the centred kernels and a their products with
+    the target, by Lawson and Hanson's active sets. If no kernel aligns, they are equal.
     """
     kernels, labels, criterion = as_float(kernels), jnp.asarray(labels), CentredAlignment()
     summaries = jax.vmap(lambda kernel: criterion.summarise(kernel, labels, classes))(kernels)
     gram = matmul(summaries, summaries.T)
-    gains = matmul(summaries, criterion.target(labels, classes))
+    gains = matmul(summaries, criterion.target(labels, classes).astype(gram.dtype))
     count, tiny = len(gains), 32 * jnp.finfo(gram.dtype).eps * jnp.abs(gains).max()
 
-    def step(_: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    def step(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         weights, free = carry
         system = jnp.where(free[:, None] & free[None, :], gram, jnp.eye(count, dtype=gram.dtype))
         optimum = jnp.linalg.solve(system, jnp.where(free, gains, 0))
@@ -47,56 +48,64 @@ def alignment_weights(kernels: ArrayLike, labels: ArrayLike, *, classes: int) ->
 
 @functools.partial(jax.jit, static_argnames=("classes", "steps"))
 def held_out_weights(
-    kernels: ArrayLike,
-    labels: ArrayLike,
+    kernels: Real[ArrayLike, "kernels images images"],
+    labels: Labels,
     *,
     classes: int,
-    shares: ArrayLike = 1.0,
-    ridge: ArrayLike = 0.05,
-    prior: ArrayLike = 5.0,
+    shares: Real[ArrayLike, "kernels"] | Scalar = 1.0,
+    ridge: Scalar = 0.05,
+    prior: Real[ArrayLike, "kernels"] | Scalar = 5.0,
     steps: int = 25,
-) -> jax.Array:
-    """Returns weights [kernels], summing to one, that best recognise each image left out.
+) -> Float[Array, "kernels"]:
+    """Returns weights, summing to one, that best recognise each image left out.
 
     They start where the kernels give `shares` of the variance. Adam then minimises the
     cross-entropy of kernel ridge regression's leave-one-out predictions, which have a closed form,
-    plus `prior` / 2 times the squared changes of the log weights. Both may be one number or
-    [kernels]. An image with no other of its class, or with a copy among the images, says nothing
-    and is not scored. Costs an inverse of [images, images] for each step.
+    plus `prior` / 2 times the squared changes of the log weights. A larger `prior` overfits few
+    images less, and is slower to drop a useless kernel. `ridge` is the regression's, on kernels of
+    unit variance. An image with no other of its class, or with a copy among the images, says
+    nothing and is not scored. Costs an inverse of [images, images] for each step.
     """
+    import optax  # Only fitting needs it, and it is slow to import.
+
     kernels, labels = as_float(kernels), jnp.asarray(labels)
     kernels, real = jax.vmap(without_padding, (0, None), (0, None))(kernels, labels)
     targets = membership(labels, classes).astype(kernels.dtype)
     identity = jnp.eye(len(labels), dtype=kernels.dtype)
     total, selves = kernels.sum(0), jnp.diagonal(kernels.sum(0))
     gaps = selves[:, None] + selves[None, :] - 2 * total
+    # A looser limit would catch edited copies too, but also real photos taken moments apart.
     copied = jnp.sum((gaps < 1e-3 * gaps.mean()) & real[None, :], 1) > 1
     scored = (matmul(targets, targets.sum(0)) > 1) & ~copied
-    spreads = (
-        jnp.trace(kernels, axis1=1, axis2=2) / real.sum() - kernels.sum((1, 2)) / real.sum() ** 2
-    )
+    count = real.sum(dtype=kernels.dtype)
+    spreads = jnp.trace(kernels, axis1=1, axis2=2) / count - kernels.sum((1, 2)) / count**2
+    # The floor keeps a nearly constant kernel's rounding errors from being scaled up to a signal.
     scales = divide(1, jnp.maximum(spreads, 1e-3 * kernels.max((1, 2))))
 
-    def mixture(logits: jax.Array) -> jax.Array:
+    def mixture(logits: Array) -> Array:
         parts = jax.nn.softmax(logits) * shares
         return parts / parts.sum() * scales
 
-    def loss(parameters: tuple[jax.Array, jax.Array]) -> jax.Array:
+    def loss(parameters: tuple[Array, Array]) -> Array:
         logits, heat = parameters
         kernel = einsum("k,kij->ij", mixture(logits), kernels)
         inverse = _inverse(kernel + ridge * identity)
         held_out = targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
-        return jnp.sum(errors * scored) + jnp.sum(prior * logits**2) / 2
+        return jnp.sum(errors, where=scored) + jnp.sum(prior * logits**2) / 2
 
     # A large epsilon and a falling rate let it settle. Plain Adam would amplify rounding errors.
+    # The rate bounds how far a log weight gets in `steps`; little momentum keeps it from ringing.
     # `eps_root` only keeps Adam's own derivative finite where a gradient is zero.
     optimiser = optax.adam(optax.cosine_decay_schedule(0.4, steps), b1=0.5, eps=1.0, eps_root=1e-20)
 
-    def step(_: jax.Array, carry: tuple) -> tuple:
-        updates, state = optimiser.update(jax.grad(loss)(carry[0]), carry[1])
+    def step(_: Array, carry: tuple) -> tuple:
+        slopes = jax.grad(loss)(carry[0])
+        with jax.numpy_dtype_promotion("standard"):  # optax mixes its step count with floats.
+            updates, state = optimiser.update(slopes, carry[1])
         return optax.apply_updates(carry[0], updates), state
 
+    # Predictions lie near 0..1, so the softmax needs a gain to be confident. It starts at e^3.
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
     weights = mixture(logits)
@@ -104,12 +113,12 @@ def held_out_weights(
 
 
 @jax.custom_jvp
-def _inverse(matrix: jax.Array) -> jax.Array:
+def _inverse(matrix: Array) -> Array:
     """Of a positive definite matrix. Its derivative is two products, and not a solver's."""
     return cho_solve(cho_factor(matrix), jnp.eye(len(matrix), dtype=matrix.dtype))
 
 
 @_inverse.defjvp
-def _inverse_slope(points: tuple, changes: tuple) -> tuple[jax.Array, jax.Array]:
+def _inverse_slope(points: tuple, changes: tuple) -> tuple[Array, Array]:
     inverse = _inverse(points[0])
     return inverse, -matmul(inverse, matmul(changes[0], inverse))

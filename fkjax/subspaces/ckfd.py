@@ -4,10 +4,11 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.eigen import leading_eigenpairs, scale
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.shapes import Kernel, Labels, Scalar
 from fkjax.subspaces.subspace import (
     Subspace,
     between_directions,
@@ -21,7 +22,7 @@ from fkjax.subspaces.subspace import (
 
 @functools.partial(jax.jit, static_argnames="classes")
 def ckfd(
-    kernel: ArrayLike, labels: ArrayLike, *, classes: int, cutoff: ArrayLike = 0.0
+    kernel: Kernel, labels: Labels, *, classes: int, cutoff: Scalar = 0.0
 ) -> tuple[Subspace, Subspace]:
     """Returns the regular and the irregular subspace, each of classes - 1 dimensions.
 
@@ -40,7 +41,7 @@ def ckfd(
     scatter, axes = leading_eigenpairs(within_scatter(points, members) + unused)
     null = scatter.diagonal()[None, :] <= trace * jnp.maximum(cutoff, 4 * jnp.finfo(trace).eps)
 
-    def discriminant(basis: jax.Array) -> Subspace:
+    def discriminant(basis: Array) -> Subspace:
         _, directions = between_directions(matmul(points, basis), members)
         coefficients = matmul(scale(vectors, values, -0.5), matmul(basis, directions))
         return from_centred(coefficients, kernel, real)
@@ -51,20 +52,20 @@ def ckfd(
 
 @jax.jit
 def fused_distances(
-    regular: ArrayLike,
-    irregular: ArrayLike,
-    labels: ArrayLike | None = None,
+    regular: Real[ArrayLike, "others images"],
+    irregular: Real[ArrayLike, "others images"],
+    labels: Labels | None = None,
     *,
-    theta: ArrayLike = 1.0,
-) -> jax.Array:
-    """Returns theta d1 / sum(d1) + d2 / sum(d2) for the two subspaces' distances [N, train].
+    theta: Scalar = 1.0,
+) -> Float[Array, "others images"]:
+    """Returns theta d1 / sum(d1) + d2 / sum(d2) for the two subspaces' distances.
 
-    Sums run over the training images. Pass `labels` [train] if some are padding: those stay out
+    Sums run over the training images. Pass `labels` if some are padding: those stay out
     of the sums and are infinitely far.
     """
     real = True if labels is None else jnp.asarray(labels)[None, :] >= 0
 
-    def shares(distances: ArrayLike) -> jax.Array:
+    def shares(distances: ArrayLike) -> Array:
         distances = jnp.where(real, as_float(distances), 0)
         return divide(distances, distances.sum(1, keepdims=True))
 

@@ -5,10 +5,11 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
-from jax.typing import ArrayLike
+from jaxtyping import Array
 
 from fkjax.eigen import scale
 from fkjax.numerics import divide, matmul
+from fkjax.shapes import Kernel, Labels, Scalar
 from fkjax.subspaces.subspace import (
     Subspace,
     between_directions,
@@ -24,12 +25,12 @@ from fkjax.subspaces.subspace import (
 
 @functools.partial(jax.jit, static_argnames="classes")
 def fisher(
-    kernel: ArrayLike,
-    labels: ArrayLike,
+    kernel: Kernel,
+    labels: Labels,
     *,
     classes: int,
-    components: ArrayLike | None = None,
-    ridge: ArrayLike = 1e-2,
+    components: Scalar | None = None,
+    ridge: Scalar = 1e-2,
 ) -> Subspace:
     """Returns classes - 1 LDA directions after PCA. On the linear kernel they are Fisherfaces.
 
@@ -51,7 +52,7 @@ def fisher(
 
 
 @jax.jit
-def kfd(kernel: ArrayLike, labels: ArrayLike, *, ridge: ArrayLike = 1e-3) -> Subspace:
+def kfd(kernel: Kernel, labels: Labels, *, ridge: Scalar = 1e-3) -> Subspace:
     """Returns the kernel Fisher direction between classes 0 and 1 (Mika et al., recalled).
 
     The coefficients are (N + r I)^-1 (m1 - m0), with m the class means of the kernel's rows, N
@@ -68,7 +69,7 @@ def kfd(kernel: ArrayLike, labels: ArrayLike, *, ridge: ArrayLike = 1e-3) -> Sub
     return Subspace(coefficients, -matmul((first + second) / 2, coefficients))
 
 
-def _scatter_factor(points: jax.Array, members: jax.Array, share: jax.Array) -> jax.Array:
+def _scatter_factor(points: Array, members: Array, share: Array) -> Array:
     """Returns the Cholesky factor of the within-class scatter plus a share of the total trace."""
     ridge = jnp.sum(points * points) * jnp.maximum(share, 8 * jnp.finfo(points.dtype).eps)
     identity = jnp.eye(points.shape[1], dtype=points.dtype)

@@ -5,10 +5,11 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
-from jax.typing import ArrayLike
+from jaxtyping import Array
 
 from fkjax.eigen import scale
 from fkjax.numerics import divide, matmul, norm
+from fkjax.shapes import Kernel, Labels, Scalar
 from fkjax.subspaces.subspace import (
     Subspace,
     between_directions,
@@ -24,10 +25,8 @@ _TIE = 3e-4
 
 
 @functools.partial(jax.jit, static_argnames="classes")
-def gda(
-    kernel: ArrayLike, labels: ArrayLike, *, classes: int, cutoff: ArrayLike = 1e-3
-) -> Subspace:
-    """Returns the classes - 1 discriminant directions of a kernel [images, images].
+def gda(kernel: Kernel, labels: Labels, *, classes: int, cutoff: Scalar = 1e-3) -> Subspace:
+    """Returns the classes - 1 discriminant directions of a kernel.
 
     The centred kernel is P G P', without eigenvalues under `cutoff` times the largest. With b the
     leading eigenvectors of P'WP (W averages within a class) the coefficients are P G^-1 b, scaled
@@ -43,7 +42,7 @@ def gda(
     return from_centred(matmul(vectors, scale(directions.T, values, -0.5).T), kernel, real)
 
 
-def _orthonormalise_ties(directions: jax.Array, ratios: jax.Array) -> jax.Array:
+def _orthonormalise_ties(directions: Array, ratios: Array) -> Array:
     """Gram-Schmidt within each run of tied `ratios`, as one block-diagonal Cholesky factor."""
     directions = divide(directions, norm(directions, axis=0, keepdims=True))
     run = jnp.cumsum(-jnp.diff(ratios, prepend=ratios[:1]) > _TIE)

@@ -4,29 +4,33 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float, divide, matmul, norm
+from fkjax.shapes import Kernel, Labels, Scalar
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.subspace import Subspace, basis_vectors, project, without_padding
 
 
 @functools.partial(jax.jit, static_argnames=("components", "architecture", "steps"))
 def ica(
-    kernel: ArrayLike,
-    labels: ArrayLike,
+    kernel: Kernel,
+    labels: Labels,
     *,
     components: int,
     architecture: int = 2,
-    vectors: ArrayLike | None = None,
+    vectors: Real[ArrayLike, "images pixels"] | None = None,
     steps: int = 300,
 ) -> Subspace:
-    """Returns `components` independent directions after PCA, for a kernel [images, images].
+    """Returns `components` independent directions after PCA.
 
     Architecture 2 unmixes the whitened PCA coefficients, so the coordinates are independent.
     Architecture 1 unmixes the eigenvectors, so the basis images are: it needs the `vectors`
-    [images, D] whose linear kernel is given. `labels` only marks padding. Costs O(images^3), and
-    per step O(components^2) for each pixel (1) or image (2).
+    whose linear kernel is given. `labels` only marks padding. Costs O(images^3), and per step
+    O(components^2) for each pixel (1) or image (2).
+
+    A gradient goes back through all `steps`. With dozens of components they may not settle, and
+    then it is sensitive to rounding, or even overflows: use float64 or fewer components.
     """
     kernel, real = without_padding(kernel, labels)
     principal = kpca(kernel, labels, components=components, whiten=architecture == 2)
@@ -46,8 +50,10 @@ def ica(
 
 
 @jax.jit
-def ica_basis(subspace: Subspace, vectors: ArrayLike) -> jax.Array:
-    """Returns the basis images [dims, D]: weighted by an image's coordinates, they rebuild it.
+def ica_basis(
+    subspace: Subspace, vectors: Real[ArrayLike, "images pixels"]
+) -> Float[Array, "dims pixels"]:
+    """Returns the basis images: weighted by an image's coordinates, they rebuild it.
 
     They differ from `basis_vectors`, the filters that give the coordinates, because ICA's
     directions are not orthonormal.
@@ -56,17 +62,19 @@ def ica_basis(subspace: Subspace, vectors: ArrayLike) -> jax.Array:
     return matmul(jnp.linalg.pinv(matmul(filters, filters.T), hermitian=True), filters)
 
 
-def _infomax(points: jax.Array, count: ArrayLike, steps: int) -> jax.Array:
-    """Returns W [dims, dims] that makes u = W x independent and logistic, for white `points`.
+def _infomax(
+    points: Float[Array, "rows dims"], count: Scalar, steps: int
+) -> Float[Array, "dims dims"]:
+    """Returns W that makes u = W x independent and logistic, for white `points`.
 
     Follows the natural gradient, (E[tanh(u / 2) u'] - I) W, which needs no inverse. `count` rows
     are real and the others zero.
     """
     identity = jnp.eye(points.shape[1], dtype=points.dtype)
     # Without data to hold it back, an unused dimension would grow for ever.
-    target = identity * jnp.any(points != 0, axis=0)[None, :]
+    target = jnp.where(jnp.any(points != 0, axis=0)[None, :], identity, 0)
 
-    def step(_: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
+    def step(_: Array, carry: tuple[Array, Array]) -> tuple:
         unmixing, velocity = carry
         sources = matmul(points, unmixing.T)
         gradient = divide(matmul(jnp.tanh(sources / 2).T, sources), count) - target

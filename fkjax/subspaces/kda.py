@@ -5,47 +5,55 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Real
 
 from fkjax.numerics import as_float, divide, matmul
 from fkjax.parallel import class_sums
+from fkjax.shapes import Labels, Scalar
 from fkjax.subspaces.subspace import Subspace, centre_rows, mean_row
 
-_JITTER = 1e-3  # Of the mean diagonal: lets duplicate landmarks factorise in float32.
-_FLOOR = 1e-2  # Of the total scatter: the ridge's scale where each class has one row.
+# Of the kernel's mean diagonal. It lets duplicate landmarks factorise in float32, at the price of
+# shrinking the directions in which they differ by less than this.
+_JITTER = 1e-3
+# Of the total scatter: the least that the ridge is scaled by, since one row a class leaves no
+# within-class scatter. A larger floor would override the ridge for tight classes as well.
+_FLOOR = 1e-2
+# Of the class means' mean squared length. It lets two classes with one mean factorise, at the price
+# of scores a little under one for classes that are nearly alike.
+_OVERLAP = 1e-4
 
 
-def _factor(matrix: jax.Array, ridge: ArrayLike) -> jax.Array:
+def _factor(matrix: Array, ridge: ArrayLike) -> Array:
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)
     return jnp.linalg.cholesky(matrix + jnp.where(jnp.asarray(ridge) > 0, ridge, 1) * identity)
 
 
-def _class_means(rows: jax.Array, labels: jax.Array, classes: int) -> tuple[jax.Array, jax.Array]:
-    """Returns the means [classes, D], and which classes have a row."""
+def _class_means(rows: Array, labels: Array, classes: int) -> tuple[Array, Array]:
+    """Returns the means, and which classes have a row."""
     sizes = class_sums(jnp.ones(len(labels), rows.dtype), labels, classes)
     return divide(class_sums(rows, labels, classes), sizes[:, None]), sizes > 0
 
 
 @functools.partial(jax.jit, static_argnames="classes")
 def kda(
-    kernel: ArrayLike,
-    labels: ArrayLike,
+    kernel: Real[ArrayLike, "images landmarks"],
+    labels: Labels,
     *,
     classes: int,
-    ridge: ArrayLike = 0.1,
-    clean: ArrayLike | None = None,
+    ridge: Scalar = 0.1,
+    clean: Scalar | None = None,
 ) -> Subspace:
     """Returns a coordinate for each class, which is 1 at its mean and 0 at the mean of all classes.
 
     With S the within-class scatter in feature space plus a ridge, and M the centred class means,
     an image x has the coordinates (M' S^-1 M)^+ M' S^-1 x C / (C - 1). They span Fisher's
     discriminant subspace, and set the class means equally far apart. One Cholesky factor gives
-    S^-1, so float32 is enough. Costs O(rows landmarks^2 + classes^3).
+    S^-1, so float32 is enough. Costs O(images landmarks^2 + classes^3).
 
     Args:
-        kernel: [rows, landmarks], where the landmarks are the first rows. With all of them it is
+        kernel: the landmarks are the first rows. With all of them it is
             exact; with fewer, feature space is their span (Nystrom).
-        labels: [rows] in 0..classes-1, or -1 for a row and its landmark to ignore.
+        labels: -1 marks a row and its landmark to ignore.
         classes: the number of classes.
         ridge: a share of the mean squared distance from a row to its class's mean.
         clean: only so many first rows define the class means. All of them define S.
@@ -69,14 +77,15 @@ def kda(
     scatter = matmul(spread.T, spread)
     scale = jnp.maximum(jnp.trace(scatter), _FLOOR * jnp.sum(points**2, where=real))
     means, present = _class_means(points, jnp.where(first, labels, -1), classes)
-    centre, means, count = mean_row(means, present), centre_rows(means, present), present.sum()
+    centre, means = mean_row(means, present), centre_rows(means, present)
+    count = present.sum(dtype=kernel.dtype)
     within = _factor(scatter, ridge * divide(scale, real.sum()))
     directions = cho_solve((within, True), means.T)
     between = matmul(means, directions)
     # Centred means sum to zero. Filling that direction turns the pseudo-inverse into a solve.
     size = divide(jnp.trace(between), count)
-    between += divide(size, count) * (present[:, None] & present[None, :])
-    directions = cho_solve((_factor(between, 1e-4 * size), True), directions.T).T
-    directions *= divide(count, count - 1).astype(directions.dtype)
+    between += jnp.where(present[:, None] & present[None, :], divide(size, count), 0)
+    directions = cho_solve((_factor(between, _OVERLAP * size), True), directions.T).T
+    directions *= divide(count, count - 1)
     coefficients = solve_triangular(basis, directions, lower=True, trans="T")
     return Subspace(coefficients, -matmul(origin, coefficients) - matmul(centre, directions))

@@ -4,17 +4,17 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from fkjax.eigen import scale
+from fkjax.shapes import Kernel, Labels
 from fkjax.subspaces.subspace import Subspace, from_centred, spectrum, without_padding
 
 
 @functools.partial(jax.jit, static_argnames="components")
 def kpca(
-    kernel: ArrayLike, labels: ArrayLike | None = None, *, components: int, whiten: bool = False
+    kernel: Kernel, labels: Labels | None = None, *, components: int, whiten: bool = False
 ) -> Subspace:
-    """Returns the `components` directions of most variance, for a kernel [images, images].
+    """Returns the `components` directions of most variance.
 
     With the centred kernel P G P', the coefficients are P G^-1/2. `whiten` gives the training
     images unit variance along each. `labels` only marks padding. Costs O(images^3), or

@@ -1,49 +1,55 @@
 """What every subspace is, and the pieces that they share.
 
-A subspace is fitted to a kernel matrix [images, images] and integer `labels` [images] in
-0..classes-1. The label -1 marks a padding row, which changes nothing. Output shapes are fixed:
-dimensions that the data cannot fill are zero columns. To fit many subspaces on the CPU use
-`jax.lax.map`, since batched LAPACK calls are slow there.
+A subspace is fitted to a kernel matrix and labels. The label -1 marks a padding row, which changes
+nothing. Output shapes are fixed: dimensions that the data cannot fill are zero columns. To fit many
+subspaces on the CPU use `jax.lax.map`, since batched LAPACK calls are slow there.
 """
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Bool, Float, Real
 
 from fkjax.eigen import leading_eigenpairs, scale
 from fkjax.numerics import as_float, divide, matmul
+from fkjax.shapes import Kernel, Labels, Scalar
 
 
 class Subspace(NamedTuple):
     """An affine map of uncentred kernel rows. Centring with the training means is folded in."""
 
-    coefficients: jax.Array  # [inputs, dims]
-    offset: jax.Array  # [dims]
+    coefficients: Float[Array, "inputs dims"]
+    offset: Float[Array, "dims"]
 
 
 @jax.jit
-def project(subspace: Subspace, rows: ArrayLike) -> jax.Array:
-    """Maps kernel rows against the training images, [N, inputs], to coordinates [N, dims]."""
+def project(
+    subspace: Subspace, rows: Real[ArrayLike, "images inputs"]
+) -> Float[Array, "images dims"]:
+    """Maps kernel rows against the training images to coordinates."""
     return matmul(as_float(rows), subspace.coefficients) + subspace.offset[None, :]
 
 
 @jax.jit
-def basis_vectors(subspace: Subspace, vectors: ArrayLike) -> jax.Array:
-    """Returns the directions [dims, D] of a subspace of the linear kernel of `vectors` [inputs, D].
+def basis_vectors(
+    subspace: Subspace, vectors: Real[ArrayLike, "inputs pixels"]
+) -> Float[Array, "dims pixels"]:
+    """Returns the directions of a subspace of the linear kernel of `vectors`.
 
     Reshaped to images they are the eigenfaces, Fisherfaces or ICA filters.
     """
     return matmul(subspace.coefficients.T, as_float(vectors))
 
 
-def membership(labels: ArrayLike, classes: int) -> jax.Array:
-    """Returns the one-hot matrix [images, classes], with zero rows for padding."""
+def membership(labels: Labels, classes: int) -> Float[Array, "images classes"]:
+    """Returns the one-hot matrix, with zero rows for padding."""
     return jax.nn.one_hot(jnp.asarray(labels), classes, dtype=jnp.float32)
 
 
-def without_padding(kernel: ArrayLike, labels: ArrayLike) -> tuple[jax.Array, jax.Array]:
+def without_padding(
+    kernel: Kernel, labels: Labels
+) -> tuple[Float[Array, "images images"], Bool[Array, "images"]]:
     """Returns the kernel with zeros in its padding rows and columns, and which rows are real."""
     kernel, labels = as_float(kernel), jnp.asarray(labels)
     if labels.ndim != 1 or kernel.shape != labels.shape * 2:
@@ -60,25 +66,36 @@ def without_padding(kernel: ArrayLike, labels: ArrayLike) -> tuple[jax.Array, ja
     return jnp.where(real[:, None] & real[None, :], kernel, 0), real
 
 
-def mean_row(values: jax.Array, real: jax.Array) -> jax.Array:
-    """Returns the mean [D] of the real rows of `values` [images, D]."""
-    return jnp.where(real[:, None], values, 0).sum(0) / jnp.maximum(real.sum(), 1)
+def mean_row(
+    values: Float[Array, "images dims"], real: Bool[Array, "images"]
+) -> Float[Array, "dims"]:
+    """Returns the mean of the real rows."""
+    return divide(jnp.where(real[:, None], values, 0).sum(0), real.sum())
 
 
-def centre_rows(values: jax.Array, real: jax.Array) -> jax.Array:
+def centre_rows(
+    values: Float[Array, "images dims"], real: Bool[Array, "images"]
+) -> Float[Array, "images dims"]:
     """Subtracts the mean of the real rows from them, and zeroes the others."""
     return jnp.where(real[:, None], values - mean_row(values, real)[None, :], 0)
 
 
-def from_centred(coefficients: jax.Array, kernel: jax.Array, real: jax.Array) -> Subspace:
-    """Turns coefficients [images, dims] for centred kernel rows into a `Subspace`."""
+def from_centred(
+    coefficients: Float[Array, "images dims"],
+    kernel: Float[Array, "images images"],
+    real: Bool[Array, "images"],
+) -> Subspace:
+    """Turns coefficients for centred kernel rows into a `Subspace`."""
     coefficients = centre_rows(coefficients, real)
     return Subspace(coefficients, -matmul(mean_row(kernel, real), coefficients))
 
 
 def spectrum(
-    kernel: jax.Array, real: jax.Array, cutoff: ArrayLike = 0.0, count: int | None = None
-) -> tuple[jax.Array, jax.Array]:
+    kernel: Float[Array, "images images"],
+    real: Bool[Array, "images"],
+    cutoff: Scalar = 0.0,
+    count: int | None = None,
+) -> tuple[Float[Array, "dims dims"], Float[Array, "images dims"]]:
     """Returns the `leading_eigenpairs` of the centred kernel.
 
     Those under `cutoff` times the largest, or lost in rounding, are zero. With `count`, only so
@@ -91,22 +108,28 @@ def spectrum(
     return jnp.where(kept, values, 0), jnp.where(kept, vectors, 0)
 
 
-def unit_membership(labels: ArrayLike, classes: int, dtype: jnp.dtype) -> jax.Array:
-    """Returns M [images, classes] with unit columns: M M' replaces each row by its class mean."""
+def unit_membership(
+    labels: Labels, classes: int, dtype: jnp.dtype
+) -> Float[Array, "images classes"]:
+    """Returns M with unit columns: M M' replaces each row by its class mean."""
     members = membership(labels, classes).astype(dtype)
     return divide(members, jnp.sqrt(members.sum(0, keepdims=True)))
 
 
-def within_scatter(points: jax.Array, members: jax.Array) -> jax.Array:
-    """Returns the within-class scatter [D, D] of `points` [images, D], given `unit_membership`."""
+def within_scatter(
+    points: Float[Array, "images dims"], members: Float[Array, "images classes"]
+) -> Float[Array, "dims dims"]:
+    """Returns the within-class scatter of `points`, given `unit_membership`."""
     residuals = points - matmul(members, matmul(members.T, points))
     return matmul(residuals.T, residuals)
 
 
-def between_directions(points: jax.Array, members: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Returns the eigenvalues and unit eigenvectors [D, classes - 1] of the between-class scatter.
+def between_directions(
+    points: Float[Array, "images dims"], members: Float[Array, "images classes"]
+) -> tuple[Float[Array, "directions"], Float[Array, "dims directions"]]:
+    """Returns classes - 1 eigenvalues and unit eigenvectors of the between-class scatter.
 
-    `points` [images, D] are centred and `members` is their `unit_membership`. The scatter's rank
+    `points` are centred and `members` is their `unit_membership`. The scatter's rank
     is under `classes`, so only a [classes, classes] matrix is decomposed.
     """
     means = matmul(points.T, members)

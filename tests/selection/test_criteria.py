@@ -164,3 +164,18 @@ def test_the_map_refuses_bad_input(changes, message):
         criterion_map(
             **{"images": IMAGES, "labels": LABELS, "window": WINDOW, "sigma": 9} | changes
         )
+
+
+def test_only_a_subclass_with_its_own_summary_loses_the_shortcut():
+    class Doubled(KernelCriterion):
+        def summarise(self, kernel, labels, classes):
+            return super().summarise(kernel, labels, classes) * np.float32([[2], [1]])
+
+    class Negated(KernelCriterion):
+        def score(self, summary, labels, classes):
+            return -super().score(summary, labels, classes)
+
+    for criterion, factor in (Doubled(), 2), (Negated(), -1):
+        run = functools.partial(criterion_map, IMAGES, LABELS, WINDOW, criterion=criterion)
+        np.testing.assert_allclose(run(200.0), factor * expected(), rtol=1e-5)
+        assert ("window_statistics" in str(jax.make_jaxpr(run)(200.0))) == (factor < 0)
