@@ -13,10 +13,9 @@ import numpy as np
 
 from fkjax.io.file_names import FileNames, Match, container
 from fkjax.io.intake import Intake
-from fkjax.io.pixels import resize
+from fkjax.io.likeness import same_photo
 from fkjax.io.probes import stream_probes
 
-_SAME_PICTURE = 0.99  # A correlation that leaves room for rounding and another resizing filter.
 _WITNESSES = 5
 
 
@@ -41,10 +40,8 @@ class RowCheck:
     def objection(self, match: Match, image: np.ndarray) -> str | None:
         """Returns why a row may not be given to a prepared image, or None."""
         if match.row in self._trained:
-            if self._is_copy(image, match.row):
-                return None
-            if not self._shows(image, match.row):
-                return "is that of a training image with other pixels"
+            shown = self._shows(image, match.row)
+            return None if shown else "is that of a training image with other pixels"
         if self._names.is_exact(match) or self._is_the_set(match.root):
             return None
         return f"is relative to a set that {match.root} does not hold"
@@ -67,30 +64,7 @@ class RowCheck:
             return None
 
     def _shows(self, image: np.ndarray, row: int) -> bool:
-        """Whether an image may be the one that a row was trained with."""
-        if self._training.intake.steps.align == "none":
-            return self._is_copy(image, row)
-        # Its eyes may have been placed otherwise in training, but no other image should be closer.
-        nearest = np.argmax(self._patterns @ self._pattern(image))
-        return bool(nearest == self._trained[row]) or self._is_copy(image, row)
-
-    def _is_copy(self, image: np.ndarray, row: int) -> bool:
-        known = self._training.images[self._trained[row]]
-        return bool(self._pattern(image) @ self._pattern(known) > _SAME_PICTURE)
-
-    @functools.cached_property
-    def _patterns(self) -> np.ndarray:
-        return np.stack(list(map(self._pattern, self._training.images)))
-
-    def _pattern(self, image: np.ndarray) -> np.ndarray:
-        """Returns a unit vector, such that the product of two is their images' correlation."""
-        _, height, width, _ = self._training.images.shape
-        bands = np.atleast_3d(resize(image, (height, width))).reshape(height * width, -1)
-        # The model stretched each band alone, after cutting off its hot and dead pixels.
-        bands = np.clip(bands, *np.quantile(bands, [0.001, 0.999], axis=0))
-        bands = bands - bands.mean(0)
-        values = (bands / np.maximum(bands.std(0), 1e-30)).mean(1, dtype=np.float32)
-        return values / (np.linalg.norm(values) or 1)
+        return same_photo(image, self._training.images[self._trained[row]])
 
 
 def _unique_rows(vectors: np.ndarray) -> dict[bytes, int]:
