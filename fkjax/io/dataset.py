@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from fkjax.io import limits
+from fkjax.io import feret, limits
 from fkjax.io.arrays import read_arrays
 from fkjax.io.decode import UnusableImageError, stored_size
 from fkjax.io.detect import FaceCountError
@@ -122,6 +122,8 @@ def load_dataset(
         pictures.sort(key=lambda entry: (entry.label, entry.files[0].as_posix()))
         if eyes is not None:
             pictures = list(map(EyeList(eyes).attach, pictures))
+        elif detect is None and feret.is_partly_marked(pictures):
+            detect = True
         known = known or any(entry.eyes for entry in pictures)
         labels = np.array([entry.label for entry in pictures])
         paths = [str(entry.files[0]) for entry in pictures]

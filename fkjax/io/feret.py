@@ -40,6 +40,12 @@ def looks_like_feret(listing: Listing) -> bool:
     return 2 * sum(_parse(files) is not None for _, files in listing) > len(listing)
 
 
+def is_partly_marked(entries: list[Entry]) -> bool:
+    """Whether these are FERET's photos, some with eyes and some without, as its poses are."""
+    marked = {entry.eyes is not None for entry in entries}
+    return len(marked) == 2 and all(_parse(entry.files) for entry in entries)
+
+
 def read_feret(root: Path, listing: Listing, subset: str | None, notes: list[str]) -> list[Entry]:
     """Labels a FERET tree, with the eyes of its ground truths, and picks Set A or B if asked."""
     if subset is not None and subset.upper() not in _POSES:

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fkjax.io.dataset import load_dataset
 from fkjax.io.layouts import list_entries
+from fkjax.io.sample import load_sample
 
 POSES = ("fa", "fb", "ba", "bj", "bd", "be")
 GREY = "dvd2/gray_feret_cd1/data"
@@ -66,3 +68,12 @@ def test_the_archive_gives_each_photo_once(archive):
 )
 def test_eyes_follow_the_size_of_the_copies(archive, folder, eyes):
     assert list(archive(f"dvd1/data/{folder}").values()) == [eyes, None]
+
+
+def test_eyes_that_the_truths_lack_are_detected(tmp_path):
+    for pose, face in zip(("fa", "fb"), load_sample().images[[0, 20]], strict=True):
+        Image.fromarray(np.pad(face, 30, "edge")).save(tmp_path / f"00012{pose}010_930831.tif")
+    truth = "left_eye_coords= 93 82\nright_eye_coords= 57 82\n"
+    (tmp_path / "00012fa010_930831.gnd").write_text(truth)
+    data = load_dataset(tmp_path)
+    assert data.images.shape == (2, 88, 72) and data.preprocessing.align == "detect"
