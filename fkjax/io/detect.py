@@ -8,14 +8,16 @@ import math
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fkjax.io.decode import UnusableImageError
 from fkjax.io.pixels import resize
 
-_LONGEST_SIDE = 640  # Photos are searched at no more than this size.
+_LONGEST_SIDE = 640  # Photos are searched at this size.
+_FAR_SIDE = 1280  # And at this one if that shows no face.
+_SMALLEST = 24  # The width of a cascade's window, in pixels.
 _TILTS = (0, 20, -20)  # Degrees. The cascades know upright faces only.
 _FACE_CASCADES = ("frontalface_alt2", "frontalface_default")
 _EYE_CASCADES = ("eye", "lefteye_2splits", "righteye_2splits")
@@ -28,9 +30,6 @@ _CLOSE_SIDE = 80  # A face that fills much of its frame is sought at this size, 
 _CONFIRMED = 30
 _LARGE = 0.4  # Of a photo's shorter side. Hits on clutter are narrower.
 
-# A view of an image, the affine map [2, 3] from the image into it, and the faces' boxes there.
-_Search = tuple[np.ndarray, np.ndarray, list[np.ndarray]]
-
 _of_thread = threading.local()  # A cascade keeps the image that it is searching.
 
 
@@ -38,13 +37,26 @@ class FaceCountError(UnusableImageError):
     """A sound photo shows no face, or several."""
 
 
+class _Search(NamedTuple):
+    """The faces' boxes in a view of a reduced image, and the affine map [2, 3] into that view."""
+
+    image: np.ndarray
+    view: np.ndarray
+    turn: np.ndarray
+    faces: list[np.ndarray]
+
+    @property
+    def share(self) -> float | None:
+        """The area of the surest face's box over that of the image."""
+        return float(self.faces[0][2] ** 2 / self.image.size) if self.faces else None
+
+
 def find_eyes(image: np.ndarray) -> np.ndarray:
     """Returns the eyes [[x, y], [x, y]] of the one face in a grey image [H, W] of any range.
 
     A face under half as wide as the largest counts as background.
     """
-    small = _reduced(image, _LONGEST_SIDE)
-    for view, turn, faces in _searches(small):
+    for small, view, turn, faces in _searches(image):
         if len(faces) > 1:
             raise FaceCountError(f"several faces ({len(faces)}); crop it or give the eyes")
         if faces:
@@ -59,9 +71,7 @@ def close_share(image: np.ndarray) -> float | None:
 
     The box of a tightly cropped face reaches past the frame, so the share can exceed one.
     """
-    small = _reduced(image, _CLOSE_SIDE)
-    faces = _close_search(small)[2]
-    return float(faces[0][2] ** 2 / small.size) if faces else None
+    return _close_search(_reduced(image, _CLOSE_SIDE)).share
 
 
 def face_share(image: np.ndarray) -> float | None:
@@ -70,9 +80,9 @@ def face_share(image: np.ndarray) -> float | None:
         return share
     for tilt in _TILTS:  # Tilted views at half the size: a set of objects must not wait long.
         small = _reduced(image, _LONGEST_SIDE // (2 if tilt else 1))
-        if faces := _search(small, _FACE_CASCADES[0], tilt, large=math.inf)[2]:
-            return float(faces[0][2] ** 2 / small.size)
-    return None
+        if share := _search(small, _FACE_CASCADES[0], tilt, large=math.inf).share:
+            return share
+    return next((search.share for search in _far_search(image)), None)
 
 
 def _reduced(image: np.ndarray, longest: int) -> np.ndarray:
@@ -89,14 +99,26 @@ def _close_search(image: np.ndarray) -> _Search:
     side = min(image.shape)
     view = np.pad(image, side // 3, mode="edge")
     shift = np.array([[1, 0, side // 3], [0, 1, side // 3]])
-    return view, shift, _faces(view, _FACE_CASCADES[0], side * 2 // 3, large=0)
+    return _Search(image, view, shift, _faces(view, _FACE_CASCADES[0], side * 2 // 3, large=0))
+
+
+def _far_search(image: np.ndarray) -> Iterator[_Search]:
+    """Seeks the small, upright face of a full-length portrait, if the photo has pixels for one."""
+    if max(image.shape) >= _FAR_SIDE:
+        view = _reduced(image, _FAR_SIDE)
+        faces = _faces(view, _FACE_CASCADES[0], _SMALLEST, large=math.inf)
+        # So many more places are tried that a hit must be surer.
+        faces = [face for face in faces if _agreement(view, face) >= 1.5 * _CONFIRMED]
+        yield _Search(view, view, np.eye(2, 3), faces)
 
 
 def _searches(image: np.ndarray) -> Iterator[_Search]:
     """Yields the faces in ever less likely views of an image."""
+    small = _reduced(image, _LONGEST_SIDE)
     for cascade, tilt in itertools.product(_FACE_CASCADES, _TILTS):
-        yield _search(image, cascade, tilt, large=_LARGE * min(image.shape))
-    yield _close_search(image)
+        yield _search(small, cascade, tilt, large=_LARGE * min(small.shape))
+    yield _close_search(small)
+    yield from _far_search(image)
 
 
 def _search(image: np.ndarray, cascade: str, tilt: float, large: float) -> _Search:
@@ -108,7 +130,8 @@ def _search(image: np.ndarray, cascade: str, tilt: float, large: float) -> _Sear
     turn[:, 2] += margin
     canvas = (width + 2 * margin, height + 2 * margin)
     view = cv2.warpAffine(image, turn, canvas, borderMode=cv2.BORDER_REPLICATE)
-    return view, turn, _faces(view, cascade, max(24, min(height, width) // 12), large)
+    smallest = max(_SMALLEST, min(height, width) // 12)
+    return _Search(image, view, turn, _faces(view, cascade, smallest, large))
 
 
 def _faces(view: np.ndarray, cascade: str, smallest: int, large: float) -> list[np.ndarray]:
@@ -125,13 +148,13 @@ def _faces(view: np.ndarray, cascade: str, smallest: int, large: float) -> list[
         if apart and votes[index] >= max(votes) / 4:
             faces.append(box)
     if len(faces) != 1 or faces[0][2] < large:
-        confirmed = [face for face in faces if _is_confirmed(view, face)]
+        confirmed = [face for face in faces if _agreement(view, face) >= _CONFIRMED]
         faces = confirmed or [face for face in faces if face[2] >= large]
     return [face for face in faces if 2 * face[2] >= max(other[2] for other in faces)]
 
 
-def _is_confirmed(view: np.ndarray, box: np.ndarray) -> bool:
-    """Whether a further cascade, given only this place, agrees that it is a face."""
+def _agreement(view: np.ndarray, box: np.ndarray) -> int:
+    """Returns how many windows of a further cascade, given only this place, see a face there."""
     import cv2
 
     x, y, side, _ = box
@@ -139,7 +162,7 @@ def _is_confirmed(view: np.ndarray, box: np.ndarray) -> bool:
     place = _reduced(np.pad(view, side // 4, mode="edge")[y : y + reach, x : x + reach], 96)
     place = cv2.resize(place, (96, 96))  # The face is then 64 pixels wide.
     _, votes = _cascade("frontalface_alt").detectMultiScale2(place, 1.05, 1, minSize=(44, 44))
-    return max(votes, default=0) >= _CONFIRMED
+    return max(votes, default=0)
 
 
 def _eyes(view: np.ndarray, box: np.ndarray) -> np.ndarray:

@@ -13,9 +13,9 @@ from fkjax.io.pixels import DEFAULT_SIZE, AlignedFaces, grey, resize
 # The usual crops are no longer than this (ORL's and ArcFace's are 112), and a photo so small would
 # leave a face too few pixels. Such images are never searched.
 _CROP_SIDE = 112
-# A face's box covers less than this share of a whole photo. The median is 0.47 for yearbook
-# portraits, 0.7 for ORL's heads and 1.5 for faces cropped inside their outline.
-_CROP_SHARE = 0.6
+# A face's box covers less than this share of a whole photo. The median is 0.56 for close yearbook
+# portraits, 0.75 for ORL's heads and 1.4 for aligned faces.
+_CROP_SHARE = 0.66
 _TEMPLATE = (44, 36)  # Rows and columns at which a cut is compared with the crops' mean.
 # Eyes lie about 0.42 of a crop's width apart if the face's box has the crop's area.
 _EYE_GAPS = np.geomspace(0.37, 0.48, 5)

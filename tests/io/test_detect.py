@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fkjax.io.detect import FaceCountError, find_eyes
+from fkjax.io.detect import FaceCountError, face_share, find_eyes
 from fkjax.io.pixels import resize
 from fkjax.io.sample import load_sample
 from tests.scenes import faces, scene, scenes
@@ -19,6 +19,13 @@ def test_eyes_follow_the_face_and_faces_are_counted():
     for image, reason in ((np.hstack([face, face]), "several"), (0 * face, "no face")):
         with pytest.raises(FaceCountError, match=reason):
             find_eyes(image)
+
+
+def test_a_full_length_portraits_face_is_found():
+    near = scene(faces()[0, 0])
+    far = np.pad(near, ((300, 1040), (900, 880)), mode="edge")
+    np.testing.assert_allclose(find_eyes(far), find_eyes(near) + np.array([900, 300]), atol=4)
+    assert face_share(far) < 0.002
 
 
 def test_threads_get_their_own_eyes():
