@@ -96,8 +96,8 @@ class Intake:
     ) -> "Intake":
         """Returns the intake of a new set. If `detect` is None, a sample of the set decides.
 
-        The set is aligned if whole photos are at least a quarter of the sample, and outnumber its
-        crops. Pictures in which no face is found may be either, or objects.
+        The set is aligned if whole photos are at least a quarter of the sample, and no fewer
+        than its crops. Pictures in which no face is found may be either, or objects.
         """
         if detect or eyes:
             return self._aligning("detect" if detect else "eyes")
@@ -112,7 +112,7 @@ class Intake:
             if len(verdicts) == _UNANIMOUS and len(set(verdicts)) == 1:
                 break
         whole = verdicts.count(True)
-        if whole > verdicts.count(False) and 4 * whole >= len(verdicts):
+        if whole >= max(1, verdicts.count(False), len(verdicts) / 4):
             return self._aligning("detect")
         # If the sample had no whole photo, only a clearly larger image is searched for being one.
         framing = Framing(others, 0 if whole else side * 5 // 4) if others else None
