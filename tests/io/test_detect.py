@@ -25,7 +25,14 @@ def test_a_full_length_portraits_face_is_found():
     near = scene(faces()[0, 0])
     far = np.pad(near, ((300, 1040), (900, 880)), mode="edge")
     np.testing.assert_allclose(find_eyes(far), find_eyes(near) + np.array([900, 300]), atol=4)
-    assert face_share(far) < 0.002
+    assert face_share(far) == pytest.approx(72**2 / far.size, rel=0.3)
+
+
+def test_clutter_that_fools_one_cascade_is_no_face():
+    scraps = np.random.default_rng(22).integers(40, size=(4, 5, 3))
+    wall = np.block([[faces()[n, 0, y : y + 40, x : x + 44] for n, y, x in row] for row in scraps])
+    with pytest.raises(FaceCountError, match="no face"):
+        find_eyes(wall)
 
 
 def test_threads_get_their_own_eyes():
