@@ -1,10 +1,16 @@
 import os
 import tempfile
 
+import jax
 import numpy as np
 import pytest
 
 from fkjax import compile_cache
+from tests import shape_checker
+
+shape_checker.install()
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_numpy_dtype_promotion", "strict")
 
 
 def pytest_configure(config):
