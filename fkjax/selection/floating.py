@@ -88,7 +88,7 @@ def step(
     pool = jnp.asarray(pool)
     if pool.dtype != bool or pool.shape not in ((), summaries.shape[:1]):
         raise ValueError(f"pool must be bool [{len(summaries)}], got {pool.dtype} {pool.shape}.")
-    size, candidates = state.subsets.shape[1], jnp.arange(len(summaries))
+    size, candidates = state.subsets.shape[1], jnp.arange(len(summaries), dtype=jnp.int32)
     subset = state.subsets[state.row]
     used = (subset >= 0).reshape(-1, *[1] * (summaries.ndim - 1))
     members = jnp.where(used, summaries[subset], 0)

@@ -18,8 +18,8 @@ def covered_area(
     """Returns the cells in any window of `subset`, which -1 pads."""
     subset = jnp.asarray(subset)
     corners = jnp.asarray(sliding_regions(size, window, stride))[subset]
-    offsets = jnp.indices(size)[None] - corners[:, :, None, None]
-    inside = (offsets >= 0) & (offsets < np.array(window)[None, :, None, None])
+    offsets = jnp.indices(size, corners.dtype)[None] - corners[:, :, None, None]
+    inside = (offsets >= 0) & (offsets < np.array(window, np.int32)[None, :, None, None])
     return jnp.any(inside.all(1) & (subset >= 0)[:, None, None], axis=0)
 
 

@@ -70,6 +70,7 @@ def held_out_weights(
 
     kernels, labels = as_float(kernels), jnp.asarray(labels)
     kernels, real = jax.vmap(without_padding, (0, None), (0, None))(kernels, labels)
+    shares, ridge, prior = (jnp.asarray(x, kernels.dtype) for x in (shares, ridge, prior))
     targets = membership(labels, classes).astype(kernels.dtype)
     identity = jnp.eye(len(labels), dtype=kernels.dtype)
     total, selves = kernels.sum(0), jnp.diagonal(kernels.sum(0))
