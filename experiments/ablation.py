@@ -22,6 +22,7 @@ from fkjax.recognition.copies import Jitter
 from fkjax.recognition.discriminants import CKFD, GDA
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.parts import Part
 from fkjax.selection.criteria import KernelCriterion
 
@@ -79,7 +80,7 @@ def variants(recipe: FaceKernel) -> dict[str, Variant]:
 
     def unsearched(face: Faces) -> FaceKernel:
         return replace(
-            recipe, parts=tuple(even_windows(p, face.map(p.map).shape[1:3]) for p in parts)
+            recipe, parts=tuple(even_windows(p, compute_map(p.map, face).shape[1:3]) for p in parts)
         )
 
     return {

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+import jax
 import numpy as np
 from absl import flags
 from matplotlib.figure import Figure
@@ -20,17 +21,19 @@ from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
 from fkjax.models.model import MAX_IMAGES, MAX_PEOPLE
 from fkjax.parallel import one_blas_thread
-from fkjax.recognition import batches
+from fkjax.recognition import batches, features
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import Gallery
+from fkjax.recognition.features import TrainingSet
 from fkjax.recognition.maps import Intensity
-from fkjax.recognition.recipe import Arrays, Recipe, score_faces
+from fkjax.recognition.personal import PersonalKernel
+from fkjax.recognition.recipe import BatchedTerms, Fitted, Recipe, score_faces
+from fkjax.tracing import on_device
 
 _STEPS = ("select_seconds", "solve_seconds", "predict_seconds")
 _TIMES = (*_STEPS, "seconds", "processor_seconds")
 _KEYS = ("criterion", "strategy", "size", "batches")
 
-Select = Callable[[Gallery], Arrays]
+Select = Callable[[TrainingSet], BatchedTerms]
 
 
 def define(values: flags.FlagValues) -> None:
@@ -55,9 +58,9 @@ def check(source: Source, values: flags.FlagValues) -> None:
     Setting(values.level, values.window).check(values.features, values.candidates)
 
 
-def _shared_windows(recipe: FaceKernel, gallery: Gallery) -> Arrays:
-    """A personal layout in which everyone has the windows that `recipe` chooses for all."""
-    return {"corners": np.repeat(recipe.select(gallery)["corners"], gallery.classes, axis=0)}
+def _shared_windows(own: PersonalKernel, single: FaceKernel, training: TrainingSet) -> BatchedTerms:
+    """Personal terms in which everyone has the windows that `single` chooses for all."""
+    return own.terms(training, np.repeat(single.select(training).corners, training.classes, axis=0))
 
 
 def _systems(values: flags.FlagValues, people: int) -> Iterator[tuple[tuple, Recipe, Select]]:
@@ -83,20 +86,21 @@ def _systems(values: flags.FlagValues, people: int) -> Iterator[tuple[tuple, Rec
                 **fields,
             )
             yield (name, "personal", sample, people), own, own.select
-            shared = functools.partial(_shared_windows, single)
+            shared = functools.partial(_shared_windows, own, single)
             yield (name, "personal, shared windows", sample, people), own, shared
 
 
-def _timed(recipe: Recipe, select: Select, trial: Trial, level: int) -> Row:
+def _timed(recipe: Recipe, select: Select, trial: Trial) -> Row:
     """Shares no search with another system. Their maps are the same, so are nobody's time."""
-    gallery, probes = trial.gallery(recipe.size), trial.probes(recipe.size)
-    gallery.faces.map(Intensity(level))
+    training = features.learn(recipe.extraction, *trial.gallery(recipe.size))
+    probes = trial.probes(recipe.size)
     processor, marks = time.process_time(), [time.perf_counter()]
-    layout = select(gallery)
+    terms = jax.block_until_ready(select(training))
     marks.append(time.perf_counter())
-    state, _ = recipe.solve(layout, gallery, [])
+    fitted = Fitted(training.features, terms, recipe.solve(training, terms)[0])
+    fitted = jax.block_until_ready(on_device(fitted))
     marks.append(time.perf_counter())
-    scores = score_faces(recipe.scorer(layout, state, gallery), probes)
+    scores = np.asarray(score_faces(fitted, probes))
     marks.append(time.perf_counter())
     times = *np.diff(marks), marks[-1] - marks[0], time.process_time() - processor
     row = {name: round(float(seconds), 4) for name, seconds in zip(_TIMES, times, strict=True)}
@@ -106,7 +110,7 @@ def _timed(recipe: Recipe, select: Select, trial: Trial, level: int) -> Row:
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields each system's error and times. The first repeat runs once more, to compile."""
     for key, recipe, select in _systems(values, len(trial.classes)):
-        run = functools.partial(_timed, recipe, select, trial, values.level)
+        run = functools.partial(_timed, recipe, select, trial)
         with one_blas_thread():
             cold = {"cold_seconds": run()["seconds"]} if trial.repeat == 0 else {}
             warm = run()

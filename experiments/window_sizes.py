@@ -6,7 +6,7 @@ a grid of windows. --flagfile=window_sizes_full.cfg tries them all."""
 
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import jax
 import numpy as np
@@ -24,13 +24,11 @@ from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
 from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.face_kernel import window_kernel
-from fkjax.parallel import map_threads, one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import Gallery
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity
-from fkjax.recognition.recipe import Arrays, Evidence
-from fkjax.recognition.sweep import sweep
+from fkjax.recognition.recipe import BatchedTerms, Evidence
 from fkjax.selection.criteria import Criterion
 
 _MODSFFS, _WHOLE = "ModSFFS", "whole face"
@@ -75,21 +73,21 @@ def _score(criterion: Criterion, kernel: jax.Array, labels: jax.Array, classes: 
     return criterion.score(criterion.summarise(kernel, labels, classes), labels, classes)
 
 
-def merit(recipe: FaceKernel, layout: Arrays, gallery: Gallery) -> float:
+def merit(recipe: FaceKernel, terms: BatchedTerms, maps: np.ndarray, labels: np.ndarray) -> float:
     """Returns the criterion that a one-part recipe's search reached, averaged over its batches."""
     (part,), scores = recipe.parts, []
-    split = batches.split(gallery.labels, layout["batches"], recipe.sample)
-    for batch, corners, gammas in zip(split, layout["corners"], layout["gammas"], strict=True):
-        maps = jax.device_put(np.asarray(gallery.faces.map(part.map))[batch.images])
-        kernel = functools.partial(window_kernel, maps, maps, window=part.window)
-        total = sum(map(np.asarray, map(kernel, corners, gammas)))
-        scores.append(_score(recipe.criterion, total, batch.labels, batch.classes))
+    split = batches.split(labels, terms.batches, len(terms.weights), recipe.sample)
+    for batch, (images, own) in enumerate(zip(split.images, split.labels, strict=True)):
+        cells = jax.device_put(maps[images])
+        kernel = functools.partial(window_kernel, cells, cells, window=part.window)
+        total = sum(map(np.asarray, map(kernel, terms.corners[batch], terms.gammas[batch])))
+        scores.append(_score(recipe.criterion, total, own, split.classes))
     return float(np.mean(scores))
 
 
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields the error of each search's subsets, of the whole faces, and the resolution bias."""
-    gallery, probes = trial.gallery(DEFAULT_SIZE), trial.probes(DEFAULT_SIZE)
+    faces, labels = trial.gallery(DEFAULT_SIZE)
     fields = {name: getattr(values, name) for name in ("batch_size", "sample", "bandwidth")}
     shown = _shown(values)
 
@@ -99,28 +97,23 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
 
     keys = [(*search, count) for search in _searches(values) for count in sorted(values.features)]
     searched = [single(setting, count, name) for name, setting, count in keys]
-    for level in window_grid.LEVELS:
-        gallery.faces.map(Intensity(level))  # Now, so that no two threads compute it.
-    # One search keeps one core busy. The gallery remembers them all for the sweep.
-    with one_blas_thread():
-        map_threads(lambda recipe: recipe.select(gallery), searched[:: len(values.features)])
-
-    swept = sweep(searched, gallery, probes)
-    for (name, setting, count), recipe, (layout, scores) in zip(keys, searched, swept, strict=True):
+    maps = {level: compute_map(Intensity(level), faces) for level in window_grid.LEVELS}
+    swept = trial.sweep(searched)
+    for (name, setting, count), recipe, (terms, scores) in zip(keys, searched, swept, strict=True):
         row = {"method": name, **setting.columns, "stride": recipe.parts[0].stride}
         row |= {"windows": count, "error_percent": trial.error_percent(scores)}
         if setting in window_grid.grid(values, "search_"):
-            row["criterion"] = merit(recipe, layout, gallery)
+            row["criterion"] = merit(recipe, terms, maps[setting.level], labels)
         if count == shown:
-            trial.kept[f"{name} {setting.title}"] = recipe.windows(layout).boxes
+            trial.kept[f"{name} {setting.title}"] = recipe.windows(terms).boxes
         yield row
     levels = sorted({setting.level for _, setting in _searches(values)})
     wholes = [recipes.whole_face([level], **fields) for level in levels]
-    for level, (_, scores) in zip(levels, sweep(wholes, gallery, probes), strict=True):
+    for level, (_, scores) in zip(levels, trial.sweep(wholes), strict=True):
         image = window_grid.text(window_grid.image_size(level))
         yield {"method": _WHOLE, "image": image, "error_percent": trial.error_percent(scores)}
-    trial.kept["face"] = window_grid.mean_face(gallery.faces.images)
-    yield from resolution_bias.measure(trial, gallery, probes, single)
+    trial.kept["face"] = window_grid.mean_face(faces.images)
+    yield from resolution_bias.measure(trial, single)
 
 
 def _finish(panel: Axes, results: Results, image: str, title: str) -> None:
@@ -148,7 +141,9 @@ def _errors(results: Results, sized: Results, count: int) -> Figure:
     return figure
 
 
-def _draw(panel: Axes, kept: Arrays, name: str, setting: Setting, title: str) -> None:
+def _draw(
+    panel: Axes, kept: Mapping[str, np.ndarray], name: str, setting: Setting, title: str
+) -> None:
     boxes = kept[f"{name} {setting.title}"]
     windows = Evidence((name,) * len(boxes), boxes, np.zeros(len(boxes)))
     plots.draw_windows(panel, kept["face"], windows, legend=False)

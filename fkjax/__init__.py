@@ -6,6 +6,8 @@ Names load on first use, so importing the package does not import JAX.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+importlib.import_module("fkjax.forking")  # It must be watching before the process forks.
+
 if TYPE_CHECKING:
     from fkjax import recipes as recipes
     from fkjax.io.dataset import load_dataset as load_dataset
@@ -21,6 +23,14 @@ if TYPE_CHECKING:
     from fkjax.models.model import remove as remove
     from fkjax.models.model_file import load as load
     from fkjax.models.model_file import save as save
+    from fkjax.models.pure import apply as apply
+    from fkjax.models.pure import learn as learn
+    from fkjax.recognition import discriminants as discriminants
+    from fkjax.recognition import maps as maps
+    from fkjax.recognition.copies import Jitter as Jitter
+    from fkjax.recognition.face_kernel import FaceKernel as FaceKernel
+    from fkjax.recognition.parts import Part as Part
+    from fkjax.recognition.sweep import sweep as sweep
     from fkjax.selection.criteria import criterion_map as criterion_map
 
 _NAMES = {
@@ -29,15 +39,25 @@ _NAMES = {
     "models.matching": ["explain", "identify", "predict", "scores", "verify"],
     "models.model": ["Model", "enroll", "fit", "remove"],
     "models.model_file": ["load", "save"],
+    "models.pure": ["apply", "learn"],
+    "recognition.copies": ["Jitter"],
+    "recognition.face_kernel": ["FaceKernel"],
+    "recognition.parts": ["Part"],
+    "recognition.sweep": ["sweep"],
     "selection.criteria": ["criterion_map"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
-__all__ = sorted([*_HOMES, "recipes"])
+_MODULES = {
+    "discriminants": "recognition.discriminants",
+    "maps": "recognition.maps",
+    "recipes": "recipes",
+}
+__all__ = sorted([*_HOMES, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    if name == "recipes":
-        return importlib.import_module("fkjax.recipes")
+    if name in _MODULES:
+        return importlib.import_module(f"fkjax.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fkjax' has no attribute {name!r}")
     return getattr(importlib.import_module(f"fkjax.{_HOMES[name]}"), name)

@@ -1,22 +1,29 @@
 """Ways to share work among devices and cores. None changes a result."""
 
 import contextlib
+import functools
 import importlib
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 from threadpoolctl import threadpool_limits
 
+from fkjax import forking
 from fkjax.numerics import einsum
+from fkjax.tracing import concatenate, staging, take, traced
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_FEW = 16  # So many images, and all that is made of them, fit a core's cache.
+_MANY = 256  # So many fill an accelerator.
+_WORKER = "fkjax-worker"
 
 
 def on_cpu() -> bool:
@@ -39,6 +46,11 @@ def class_sums(rows: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
     return einsum("nc,n...->c...", jax.nn.one_hot(labels, classes, dtype=rows.dtype), rows)
 
 
+def _devices() -> list[Any]:
+    """Returns this process's devices, or one of them inside work that is already sharded."""
+    return jax.local_devices()[: None if jax.sharding.get_abstract_mesh().empty else 1]
+
+
 def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
     """Returns `function(item, *shared)` for each item, stacked, like `jax.lax.map`.
 
@@ -49,10 +61,9 @@ def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
     def each(items: Any, shared: Any) -> Any:
         return jax.lax.map(lambda item: function(item, *shared), items)
 
-    devices, count = jax.local_devices(), len(jax.tree.leaves(items)[0])
+    devices, count = _devices(), len(jax.tree.leaves(items)[0])
     if len(devices) == 1:
         return each(items, shared)
-    rows = np.minimum(np.arange(count + -count % len(devices)), count - 1)
     split = PartitionSpec("items")
     results = jax.shard_map(
         each,
@@ -60,7 +71,7 @@ def map_devices(function: Callable[..., Any], items: Any, *shared: Any) -> Any:
         in_specs=(split, PartitionSpec()),
         out_specs=split,
         check_vma=False,
-    )(jax.tree.map(lambda leaf: jnp.asarray(leaf)[rows], items), shared)
+    )(_padded(items, 0, count + -count % len(devices)), shared)
     return jax.tree.map(lambda leaf: leaf[:count], results)
 
 
@@ -71,32 +82,74 @@ def one_blas_thread() -> contextlib.AbstractContextManager:
 
 
 def map_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Calls `function` on each item from several threads. XLA runs a small program on one core."""
+    """Calls `function` on each item from several threads. XLA runs a small program on one core.
+
+    Programs on several devices must start in one order, so with those it takes the items in turn.
+    """
+    items = list(items)
+    if len(items) < 2 or len(_devices()) > 1 or threading.current_thread().name.startswith(_WORKER):
+        return list(map(function, items))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(min(cores or 1, 16)) as pool:
+    with ThreadPoolExecutor(min(cores or 1, 16), _WORKER) as pool:
         return list(pool.map(function, items))
 
 
-def map_chunks(function: Callable[..., Any], rows: Any, size: int) -> Any:
-    """Applies a jitted row-wise `function` to a host array, `size` rows at a time.
+def chunked(
+    function: Callable[..., Any], rows: Any, *shared: Any, size: int | None = None, **static: Any
+) -> Any:
+    """Returns `function(rows, *shared, **static)`, computed `size` rows at a time.
 
-    A tuple of `rows` gives several arguments, and a tuple may come back. The last chunk is padded,
-    so a new number of rows compiles nothing.
+    Each chunk is sharded over the devices. On arrays at hand the chunks also go to several threads,
+    are padded so that a new number of rows compiles nothing, and are joined on the host. Traced
+    arrays go through `jax.lax.map`.
+
+    Args:
+        function: pure, and each row of its result depends on that row of `rows` alone.
+        rows: a pytree of arrays with the same leading axis.
+        shared: pytrees that every chunk needs.
+        size: by default, as many images as suit the backend.
+        static: hashable options.
     """
-    arrays = rows if isinstance(rows, tuple) else (rows,)
+    forking.check()
+    count, devices = len(jax.tree.leaves(rows)[0]), len(_devices())
+    size = size or (_FEW if on_cpu() else _MANY) * devices
+    mapped = functools.partial(_mapped, function, size, tuple(static.items()))
+    if traced(rows, shared) or staging():
+        return mapped(rows, *shared)
+    call = mapped if devices > 1 else functools.partial(function, **static)
+    if count == size:
+        return call(rows, *shared)
 
-    def run(start: int) -> Any:
-        chunks = [array[start : start + size] for array in arrays]
-        count = len(chunks[0])
-        if count < size:
-            chunks = [np.pad(c, [(0, size - count)] + [(0, 0)] * (c.ndim - 1)) for c in chunks]
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], function(*chunks))
+    def run(span: tuple[int, int]) -> Any:
+        return take(call(_padded(rows, *span), *shared), slice(count - span[0]))
 
-    first = run(0)  # Alone, so that it compiles once.
-    rest = map_threads(run, range(size, len(arrays[0]), size))
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), first, *rest)
+    # A few rows left over are not padded to a large chunk.
+    rest = count % size if size > _FEW and count % size <= size // 4 else 0
+    first, *others = [(start, size) for start in range(0, count - rest, size)] + [
+        (start, _FEW) for start in range(count - rest, count, _FEW)
+    ]
+    return concatenate([run(first), *map_threads(run, others)])  # The first compiles, alone.
 
 
-def map_images(function: Callable[..., Any], *arrays: np.ndarray) -> Any:
-    """Returns `map_chunks` with as many images at a time as suit the backend."""
-    return map_chunks(function, arrays, 16 if on_cpu() else 256)
+def _padded(rows: Any, start: int, count: int) -> Any:
+    """Returns `count` rows from `start` on, repeating the last one if there are too few."""
+    last = len(jax.tree.leaves(rows)[0]) - 1
+    inside = start + count <= last + 1
+    return take(
+        rows, slice(start, start + count) if inside else np.minimum(start + np.arange(count), last)
+    )
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _mapped(function: Callable[..., Any], size: int, static: tuple, rows: Any, *shared: Any) -> Any:
+    count, call = len(jax.tree.leaves(rows)[0]), functools.partial(function, **dict(static))
+    chunks = min(count, -(-count // size) * len(_devices()))
+    if chunks == 1:
+        return call(rows, *shared)
+    length = -(-count // chunks)
+    rows = _padded(rows, 0, chunks * length)
+    items = jax.tree.map(lambda leaf: leaf.reshape(chunks, length, *leaf.shape[1:]), rows)
+    results = map_devices(call, items, *shared)
+    return jax.tree.map(
+        lambda leaf: leaf.reshape(chunks * length, *leaf.shape[2:])[:count], results
+    )

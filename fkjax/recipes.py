@@ -1,4 +1,9 @@
-"""Ready-made recipes for `fkjax.fit`. Keyword `fields` replace those of `FaceKernel`."""
+"""Ready-made recipes for `fkjax.fit`. Keyword `fields` replace those of `FaceKernel`.
+
+>>> import fkjax
+>>> fkjax.recipes.mrfk(features=6, batch_size=None).name
+'MRFK6-12'
+"""
 
 import dataclasses
 import functools
@@ -182,6 +187,8 @@ def kernel_fusion(bands: Sequence[int] = (0, 1), **fields: Any) -> FaceKernel:
 
 def with_arrays(recipe: Recipe, names: Sequence[str]) -> Recipe:
     """Returns the recipe with one more kernel for each of the user's arrays that it lacks."""
+    if isinstance(recipe, type) or not isinstance(recipe, Recipe):
+        raise ValueError(f"recipe must be a recipe, such as fkjax.recipes.mrfk(), not {recipe!r}")
     if not names:
         return recipe
     if not isinstance(recipe, FaceKernel):

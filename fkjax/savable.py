@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import jax
 import numpy as np
 
 T = TypeVar("T", bound=type)
@@ -20,7 +21,7 @@ def to_plain(value: Any) -> Any:
     """Returns JSON-able data. A user's own function or object is recorded by name alone."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic | np.ndarray | jax.Array) and not value.ndim:
         return value.item()
     if isinstance(value, tuple | list):
         return [to_plain(item) for item in value]

@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from fkjax.recognition.calibration import held_out_scores
+from fkjax.recognition.features import Extraction
 from fkjax.recognition.recipe import Evidence
 from fkjax.savable import savable
 
@@ -19,21 +21,37 @@ class NearestMean:
     size: tuple[int, int] = (32, 24)
     function: Callable | None = None
 
-    def select(self, gallery, earlier=None):
-        return {}
+    @property
+    def extraction(self):
+        return Extraction((Unit(),))
 
-    def solve(self, layout, gallery, folds):
-        pixels = _unit(gallery.faces.images)
-        means = [pixels[gallery.labels == person].mean(0) for person in range(gallery.classes)]
-        strangers = [held_out_scores(self, layout, gallery, fold) for fold in folds]
-        return {"means": _unit(np.stack(means))}, strangers
+    def select(self, training, earlier=None):
+        return None
 
-    def scorer(self, layout, state, gallery):
-        return lambda faces: _unit(faces.images) @ state["means"].T
+    def solve(self, training, terms, folds=()):
+        pixels = training.maps[0][:, 0, 0]
+        means = [pixels[training.labels == person].mean(0) for person in range(training.classes)]
+        impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
+        return Means(_unit(np.stack(means))), impostors
 
-    def explain(self, layout, state, gallery, probe, label):
+    def explain(self, fitted, labels, probe, label):
         boxes = np.array([[0, 0, 0.5, 1], [0.5, 0, 0.5, 1]])
         return Evidence(("top", "=bottom$^$"), boxes, np.array([-0.25, 0.75]))
+
+
+@dataclasses.dataclass(frozen=True)
+class Unit:
+    name = "unit pixels"
+
+    def __call__(self, faces):
+        return _unit(faces.images)[:, None, None]
+
+
+class Means(NamedTuple):
+    means: np.ndarray
+
+    def scores(self, maps, terms):
+        return np.asarray(maps[0])[:, 0, 0] @ np.asarray(self.means).T
 
 
 def _unit(images):

@@ -1,3 +1,4 @@
+import doctest
 import inspect
 import pkgutil
 import re
@@ -49,6 +50,14 @@ def test_every_public_name_loads_and_is_documented_and_typed(name):
         signature = inspect.signature(value)
         assert signature.return_annotation is not signature.empty
         assert all(p.annotation is not p.empty for p in signature.parameters.values())
+
+
+@pytest.mark.parametrize("name", fkjax.__all__)
+def test_every_public_name_has_an_example_that_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(getattr(fkjax, name).__doc__, {}, name, None, 0)
+    results = doctest.DocTestRunner().run(example)
+    assert results.attempted and not results.failed
 
 
 def test_every_function_on_the_page_of_equations_exists():

@@ -16,7 +16,7 @@ def answers():
     images, labels = rng.normal(size=(263, 5, 4)), rng.integers(0, 7, 263)  # Several tiles.
     results = {"criteria": fkjax.criterion_map(images, labels, (3, 2), 2.0)}
     for name in RECIPES:
-        results[f"{name} corners"] = fitted(name).layout["corners"]
+        results[f"{name} corners"] = fitted(name).fitted.terms.corners
         results[f"{name} scores"] = fkjax.scores(fitted(name), probes())
         results[f"{name} threshold"] = fitted(name).thresholds.identify
     return results

@@ -2,19 +2,34 @@ import jax
 import numpy as np
 import pytest
 
-from fkjax.parallel import map_chunks, map_devices, map_threads
+from fkjax.parallel import chunked, map_devices, map_threads
 
 
-@pytest.mark.parametrize("count", [1, 4, 5, 23])
-def test_chunks_have_one_shape_and_keep_the_rows_in_order(count):
-    shapes, rows = set(), np.arange(2 * count).reshape(count, 2)
+@pytest.mark.parametrize(
+    ("count", "size", "sizes"),
+    [(1, 4, {4}), (4, 4, {4}), (23, 4, {4}), (3, 64, {16}), (70, 64, {64, 16}), (90, 64, {64})],
+)
+def test_chunks_have_few_shapes_and_keep_the_rows_in_order(count, size, sizes):
+    seen, rows = set(), np.arange(2 * count).reshape(count, 2)
 
-    def double(chunk):
-        shapes.add(chunk.shape)
-        return 2 * chunk
+    def scale(chunk, factor, *, plus):
+        seen.add(len(chunk["rows"]))
+        return factor * chunk["rows"] + plus, None
 
-    np.testing.assert_array_equal(map_chunks(double, rows, 4), 2 * rows)
-    assert shapes == {(4, 2)}
+    result, _ = chunked(scale, {"rows": rows}, 2, size=size, plus=1)
+    np.testing.assert_array_equal(result, 2 * rows + 1)
+    assert seen == sizes
+
+
+def test_chunks_work_under_jit_vmap_and_grad(rng):
+    def total(rows, factor):
+        return chunked(lambda chunk, factor: factor * chunk**2, rows, factor, size=4).sum()
+
+    rows = rng.normal(size=(2, 11)).astype(np.float32)
+    squares = (rows**2).sum(1)
+    np.testing.assert_allclose(jax.vmap(total, (0, None))(rows, 3.0), 3 * squares, rtol=1e-6)
+    np.testing.assert_allclose(jax.grad(total)(rows[0], 3.0), 6 * rows[0], rtol=1e-6)
+    np.testing.assert_allclose(jax.jit(lambda: total(rows[0], 1.0))(), squares[0], rtol=1e-6)
 
 
 def test_threads_keep_the_order_and_pass_on_errors():

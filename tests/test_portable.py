@@ -14,7 +14,8 @@ import fkjax
 from fkjax import recipes
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import Gallery, prepare
+from fkjax.recognition.faces import prepare
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity, PhaseCongruency
 from fkjax.recognition.parts import Part
 from fkjax.recognition.sweep import sweep
@@ -27,7 +28,7 @@ from tests.recognition.people import LABELS, RECIPES, probes, training, uncalibr
 # The tests of these export them.
 ELSEWHERE = re.compile(
     r"fkjax\.(modular|subspaces|images\.(align|degrade|flow|wavelets)|kernels\.functions"
-    r"|recognition\.personal)"
+    r"|recognition\.personal|parallel)"
 )
 
 
@@ -51,8 +52,8 @@ def use_the_library():
     for kind in (KDA(), GDA(), CKFD(), PCA(), Fisher(), ICA(architecture=1), ICA(architecture=2)):
         fkjax.scores(uncalibrated(FaceKernel("any", (part,), discriminant=kind)), probes())
     faces = prepare(training(), (88, 72), {})
-    faces.map(PhaseCongruency())
-    list(sweep([recipes.mrfk(batch_size=4)], Gallery(faces, LABELS.astype(np.int32)), faces))
+    compute_map(PhaseCongruency(), faces)
+    list(sweep([recipes.mrfk(batch_size=4)], training(), LABELS, probes()))
     weights.alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
     fkjax.criterion_map(np.zeros((12, 7, 6), np.float32), np.arange(12) % 4, (3, 4), 1.0)
 

@@ -16,6 +16,7 @@ from fkjax.kernels.face_kernel import mean_distances
 from fkjax.kernels.regions import sliding_regions
 from fkjax.parallel import map_threads, one_blas_thread
 from fkjax.recognition import batches
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity
 
 
@@ -33,9 +34,9 @@ def _centres(setting: Setting, stride: int) -> np.ndarray:
 def measure(trial: Trial, values: flags.FlagValues) -> list[Row]:
     """Keeps each map of the training images, and returns its peak and where that lies."""
     gallery = trial.gallery(DEFAULT_SIZE)
-    (batch,) = batches.split(gallery.labels, np.zeros(gallery.classes, int), values.sample)
-    faces = gallery.faces.take(batch.images)
-    levels = {level: faces.map(Intensity(level)) for level in values.levels}
+    rows = batches.sample(gallery.labels, values.sample or len(gallery.labels))
+    labels, faces = gallery.labels[rows], gallery.faces.take(rows)
+    levels = {level: compute_map(Intensity(level), faces) for level in values.levels}
 
     def compute(job: tuple[str, Setting]) -> Row:
         criterion, setting = job
@@ -50,9 +51,7 @@ def measure(trial: Trial, values: flags.FlagValues) -> list[Row]:
             raise ValueError("The training images are all alike, so no criterion can be mapped.")
         rule = window_grid.CRITERIA[criterion]
         found = np.asarray(
-            fkjax.criterion_map(
-                maps, batch.labels, setting.window, sigma, criterion=rule, stride=stride
-            )
+            fkjax.criterion_map(maps, labels, setting.window, sigma, criterion=rule, stride=stride)
         )
         trial.kept[f"{criterion} {setting.title}"] = found
         down, across = centres[found.argmax()].round(3).tolist()

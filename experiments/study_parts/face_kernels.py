@@ -3,7 +3,7 @@
 Each lists its `Curve`s. They are measured beside the whole face and the default recipe.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
 from fkjax.recognition import batches
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.recipe import Arrays, Evidence
+from fkjax.recognition.recipe import Evidence
 
 MOST_FEATURES = 14
 _FEATURES_DRAWN = 8  # As in Figure 5.3.
@@ -129,19 +129,19 @@ def _drawn(values: flags.FlagValues) -> int:
 def _measure(trial: Trial, curves: Sequence[Curve], values: flags.FlagValues) -> Iterator[Row]:
     settings = _settings(curves, values, len(trial.classes))
     swept = trial.sweep([recipe for _, recipe in settings])
-    for (row, recipe), (layout, scores) in zip(settings, swept, strict=True):
+    for (row, recipe), (terms, scores) in zip(settings, swept, strict=True):
         if row.get("features") == _drawn(values):
-            _keep_windows(trial, f"{row['method']} {row['config']}", recipe, layout)
+            _keep_windows(trial, f"{row['method']} {row['config']}", recipe, terms)
         yield row | {"error_percent": trial.error_percent(scores)}
     if values.improved:
-        ((layout, scores),) = trial.sweep([improved := trial.with_embeddings(recipes.default())])
-        _keep_windows(trial, _DEFAULT, improved, layout)
+        ((terms, scores),) = trial.sweep([improved := trial.with_embeddings(recipes.default())])
+        _keep_windows(trial, _DEFAULT, improved, terms)
         yield {"method": _DEFAULT, "error_percent": trial.error_percent(scores)}
 
 
-def _keep_windows(trial: Trial, name: str, recipe: Any, layout: Arrays) -> None:
+def _keep_windows(trial: Trial, name: str, recipe: Any, terms: Any) -> None:
     if trial.repeat == 0:
-        for field, value in recipe.windows(layout)._asdict().items():
+        for field, value in recipe.windows(terms)._asdict().items():
             trial.kept[f"{name} {field}"] = value
         if "face" not in trial.kept:
             trial.kept["face"] = trial.gallery(recipe.size).faces.images.mean(0, dtype=np.float32)
@@ -197,7 +197,9 @@ def _errors(results: Results, curves: Sequence[Curve]) -> Figure:
     return figure
 
 
-def _windows(kept: Arrays, curves: Sequence[Curve], features: int, *, improved: bool) -> Figure:
+def _windows(
+    kept: Mapping[str, np.ndarray], curves: Sequence[Curve], features: int, *, improved: bool
+) -> Figure:
     """Figure 5.3: a row for each face kernel, and one for the default recipe's maps."""
 
     def evidence(name: str) -> Evidence:

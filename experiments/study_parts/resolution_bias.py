@@ -10,30 +10,30 @@ from experiments.study_parts.window_grid import LEVELS, Setting
 from experiments.support.results import Row
 from experiments.support.trial import Trial
 from fkjax import plots
+from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.kernels.face_kernel import resolution_correction
 from fkjax.kernels.functions import squared_distances
 from fkjax.kernels.regions import extract
+from fkjax.models.pure import apply, learn
 from fkjax.parallel import one_blas_thread
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity
-from fkjax.recognition.recipe import score_faces
 
 _SETTINGS = [Setting(level, "8x10") for level in LEVELS]  # Figure 4.3's windows,
 _IMAGES = 78  # and its number of images.
 
 
-def measure(
-    trial: Trial, gallery: Gallery, probes: Faces, single: Callable[[Setting], FaceKernel]
-) -> Iterator[Row]:
+def measure(trial: Trial, single: Callable[[Setting], FaceKernel]) -> Iterator[Row]:
     """Yields each level's mean distance, then a three-level MRFK's error with and without eq. 4.5.
 
     `single` gives the face kernel of one level. Without the correction one sigma serves all levels,
     so the coarsest level's and the finest's are both tried. The windows stay the same.
     """
-    first, matrices = np.argsort(gallery.labels, kind="stable")[:_IMAGES], []
+    (faces, labels), probes = trial.gallery(DEFAULT_SIZE), trial.probes(DEFAULT_SIZE)
+    first, matrices = np.argsort(labels, kind="stable")[:_IMAGES], []
     for setting in _SETTINGS:
-        maps = np.asarray(gallery.faces.map(Intensity(setting.level)))[first]
+        maps = compute_map(Intensity(setting.level), faces.take(first))
         vectors = extract(maps, np.zeros(2, np.int32), window=setting.window)
         matrices.append(np.asarray(squared_distances(vectors, vectors)))
         mean = float(matrices[-1].sum()) / (len(first) * (len(first) - 1))
@@ -44,16 +44,15 @@ def measure(
     parts = tuple(single(setting).parts[0] for setting in _SETTINGS)
     recipe = dataclasses.replace(single(_SETTINGS[0]), name="MRFK-123", parts=parts)
     with one_blas_thread():
-        layout = recipe.select(gallery)
-    own = layout["gammas"]
+        terms = learn(recipe, faces.images, labels).terms
+    own = np.asarray(terms.gammas)
     for name, gammas in {
         "with eq. 4.5": own,
         "with the sigma of 22x18": np.full_like(own, own.max()),
         "with the sigma of 88x72": np.full_like(own, own.min()),
     }.items():
-        changed = layout | {"gammas": gammas}
-        scorer = recipe.scorer(changed, recipe.solve(changed, gallery, [])[0], gallery)
-        error = trial.error_percent(score_faces(scorer, probes))
+        fitted = learn(recipe, faces.images, labels, terms=terms._replace(gammas=gammas))
+        error = trial.error_percent(np.asarray(apply(fitted, probes.images)))
         yield {"method": f"{recipe.name} {name}", "error_percent": error}
 
 

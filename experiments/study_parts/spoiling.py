@@ -14,9 +14,8 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Trial
 from fkjax import plots
 from fkjax.io.pixels import DEFAULT_SIZE
-from fkjax.models.model import fit
-from fkjax.recognition.faces import prepare
-from fkjax.recognition.recipe import Recipe, score_faces
+from fkjax.models.pure import apply, learn
+from fkjax.recognition.recipe import Recipe
 
 Change = Callable[[np.ndarray, int], np.ndarray]  # Of grey images, given a seed.
 
@@ -50,11 +49,9 @@ def errors(
     trial: Trial, recipes: Sequence[Recipe], training: np.ndarray, probes: Sequence[np.ndarray]
 ) -> Iterator[list[float]]:
     """Fits each recipe once, and yields its error on each version of the test images."""
-    sizes = {recipe.size for recipe in recipes}
-    prepared = {size: [prepare(images, size, {}) for images in probes] for size in sizes}
     for recipe in recipes:
-        model = fit(training, trial.columns(trial.train), recipe=recipe, false_accept_rate=None)
-        yield [trial.error_percent(score_faces(model.scorer, p)) for p in prepared[recipe.size]]
+        fitted = learn(recipe, training, trial.columns(trial.train))
+        yield [trial.error_percent(np.asarray(apply(fitted, images))) for images in probes]
 
 
 def cross_table(results: Results, across: str, heading: str = "{}") -> list[Row]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fkjax.models.model import Gallery
 from fkjax.recognition.discriminants import GDA
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import Gallery
 from fkjax.recognition.maps import Intensity
 from fkjax.recognition.sweep import sweep
 
@@ -57,12 +57,13 @@ def tune_classical(recipe: FaceKernel, gallery: Gallery) -> tuple[Setting, FaceK
 
     settings = combinations(grid)
     tried = [changed(**setting) for setting in settings]
+    images, labels = gallery.faces.images, gallery.labels
     errors = [
         [
-            np.sum(scores.argmax(1) != gallery.labels[out])
-            for _, scores in sweep(tried, gallery.take(~out), gallery.faces.take(out))
+            np.sum(scores.argmax(1) != labels[out])
+            for _, scores in sweep(tried, images[~out], labels[~out], images[out])
         ]
-        for out in folds(gallery.labels)
+        for out in folds(labels)
     ]
     if not errors:
         return None

@@ -11,9 +11,10 @@ from fkjax import metrics, recipes
 from fkjax.io.dataset import Dataset
 from fkjax.io.notes import some, tell
 from fkjax.io.splits import split
-from fkjax.recognition.faces import Faces, Gallery, prepare
-from fkjax.recognition.recipe import Arrays, Recipe
-from fkjax.recognition.sweep import sweep
+from fkjax.models.model import Gallery
+from fkjax.recognition.faces import Faces, prepare
+from fkjax.recognition.recipe import Recipe
+from fkjax.recognition.sweep import Swept, sweep
 
 Size = tuple[int, int]
 
@@ -70,21 +71,22 @@ class Trial:
         return np.searchsorted(self.classes, self.source.data.labels[rows]).astype(np.int32)
 
     def gallery(self, size: Size) -> Gallery:
-        """Returns the training images at a recipe's size, with no map computed yet."""
+        """Returns the training images at a recipe's size."""
         return Gallery(self.source.faces(size).take(self.train), self.columns(self.train))
 
     def probes(self, size: Size) -> Faces:
-        """Returns the test images at a recipe's size, with no map computed yet."""
+        """Returns the test images at a recipe's size."""
         return self.source.faces(size).take(self.test)
 
     def with_embeddings(self, recipe: Recipe) -> Recipe:
         """Returns the recipe with --embeddings as one more kernel, if they were given."""
         return recipes.with_arrays(recipe, tuple(self.source.arrays))
 
-    def sweep(self, settings: Sequence[Recipe]) -> Iterator[tuple[Arrays, np.ndarray]]:
-        """Yields the layout and the test scores of recipes of one size, which share their work."""
-        size = settings[0].size
-        return sweep(settings, self.gallery(size), self.probes(size))
+    def sweep(self, settings: Sequence[Recipe]) -> Iterator[Swept]:
+        """Yields the terms and the test scores of recipes of one size, which share their work."""
+        (known, labels), probes = self.gallery(settings[0].size), self.probes(settings[0].size)
+        arrays = {"arrays": known.arrays, "probe_arrays": probes.arrays}
+        return sweep(settings, known.images, labels, probes.images, **arrays)
 
     def error_percent(self, scores: ArrayLike) -> float:
         """Returns the rank-1 error of scores [test images, classes]."""

@@ -14,7 +14,7 @@ from fkjax.cli import inputs
 from fkjax.cli.console import row, say
 from fkjax.cli.probe_stream import ProbeStream
 from fkjax.models import matching, model_file
-from fkjax.models.model import named_arrays
+from fkjax.models.model import given_arrays
 from fkjax.recognition.recipe import Evidence
 
 _FORMATS = (".png", ".pdf", ".svg", ".jpg")
@@ -45,7 +45,9 @@ def explain(options: flags.FlagValues, source: str) -> int:
         f"{Path(probe.paths[0]).name} is {'accepted' if accepted else 'refused'} as {label}, "
         f"with a score of {found.scores[0, column]:.3f}"
     )
-    face = model.prepare(probe.images, named_arrays(probe.embeddings, None)).images[0]
+    face = model.fitted.features.prepare(probe.images, given_arrays(probe.embeddings, None)).images[
+        0
+    ]
     theirs = model.gallery.faces.images[np.argmax(model.gallery.labels == column)]
     # It shows a face of the gallery, so it is as private as the model.
     plots.save(_draw(face, theirs, evidence, label, verdict), options.out, mode=0o600)

@@ -104,7 +104,7 @@ def remove(options: flags.FlagValues, *people: str) -> None:
 
 def info(options: flags.FlagValues) -> None:
     """Lists a saved model's people."""
-    model = model_file.load(options.model)
+    model = model_file.contents(options.model)
     _describe(model, options.model)
     row("label", "images")
     for label, images in zip(
@@ -113,7 +113,7 @@ def info(options: flags.FlagValues) -> None:
         row(label, images)
 
 
-def _describe(model: Model, path: str) -> None:
+def _describe(model: Model | model_file.Contents, path: str) -> None:
     aligned = {"none": "", "eyes": ", aligned by given eyes", "detect": ", aligned by detection"}
     say(
         f"{path} holds {len(model.gallery.labels):,} images of {len(model.classes):,} people "

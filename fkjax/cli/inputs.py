@@ -18,7 +18,7 @@ from fkjax.io.notes import some
 from fkjax.io.training_set import TrainingSet
 from fkjax.models import model_file
 from fkjax.models.intake import of_model
-from fkjax.models.model import Model, named_arrays
+from fkjax.models.model import Model, given_arrays
 from fkjax.recognition.recipe import Recipe
 
 
@@ -146,5 +146,5 @@ def _composed(text: str) -> str:
 def first_copies(model: Model, images: Any, vectors: np.ndarray | None) -> np.ndarray:
     """Returns where each image first stands among the model's own images and then these."""
     known = model.gallery.faces.images
-    faces = model.prepare(images, named_arrays(vectors, None))
+    faces = model.fitted.features.prepare(images, given_arrays(vectors, None))
     return content_ids([*known, *faces.images])[len(known) :]

@@ -11,13 +11,12 @@ from jaxtyping import Array, ArrayLike, Float
 
 from fkjax.images.log_gabor import angular_filters, radial_filters
 from fkjax.numerics import as_float, divide, matmul, sqrt
-from fkjax.parallel import map_chunks
+from fkjax.parallel import chunked
 from fkjax.shapes import Images, Scalar, checked_images
 
 _EPSILON = 1e-4  # In grey levels of 0..255.
 _RATIO = 2.1  # Of one scale's wavelength to the last one's.
 _LANES = 16  # Slices that the median adds before it counts.
-_CHUNK = 16  # Images that a thread takes at a time.
 
 
 @functools.partial(jax.jit, static_argnames=("scales", "orientations", "pooled"))
@@ -68,8 +67,7 @@ def threaded_phase_congruency(
     XLA runs FFTs this small on one core. Every chunk has one shape, so a new number of images
     compiles nothing. Works in float32, and not under `jit`.
     """
-    run = functools.partial(phase_congruency, **options)
-    return map_chunks(run, np.asarray(images, np.float32), _CHUNK)
+    return np.asarray(chunked(phase_congruency, np.asarray(images, np.float32), **options))
 
 
 def _energy(spectrum: Array, filters: np.ndarray, deviations: ArrayLike) -> tuple[Array, Array]:

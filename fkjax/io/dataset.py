@@ -70,6 +70,11 @@ def load_dataset(
 
     Files are sorted by person, then by path. Array files keep their own order.
 
+    >>> import fkjax, numpy as np
+    >>> np.savez("faces.npz", images=fkjax.load_sample().images[:40:10], labels=list("ABCD"))
+    >>> fkjax.load_dataset("faces.npz", size=(56, 46)).images.shape
+    (4, 56, 46)
+
     Args:
         path: the data.
         layout: folders, flat, person, feret, manifest, npz, npy or mat. Seldom needed.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fkjax import forking
 from fkjax.images.align import align, eye_places
 from fkjax.io.decode import UnusableImageError, read_image
 from fkjax.io.entries import Entry, Eyes
@@ -28,6 +29,7 @@ def read_entry(entry: Entry, preprocessing: Preprocessing) -> tuple[np.ndarray, 
 
 def aligned(image: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> AlignedFaces:
     """Returns the face whose eyes are at `points` [2, 2], or raises `UnusableImageError`."""
+    forking.check()
     height, width = image.shape[:2]
     if not np.all((points >= 0) & (points <= (width, height))) or math.dist(*points) < 2:
         raise UnusableImageError(

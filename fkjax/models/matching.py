@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fkjax.io.pictures import as_pictures
-from fkjax.models import intake
-from fkjax.models.model import Model, named_arrays
+from fkjax.models import intake, texture
+from fkjax.models.model import Model, given_arrays
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import CHUNK, Evidence, score_faces
 
@@ -40,7 +40,7 @@ def _probes(
 ) -> Iterator[Faces]:
     """Yields a chunk of probes at a time, so memory does not grow with them."""
     reader = intake.of_model(model).for_more(detect=detect)
-    pictures, given = as_pictures(images, bands=reader.bands), named_arrays(embeddings, arrays)
+    pictures, given = as_pictures(images, bands=reader.bands), given_arrays(embeddings, arrays)
     if isinstance(pictures, Sized):
         count = len(pictures)
         given = {name: a[None] if count == a.ndim == 1 else a for name, a in given.items()}
@@ -50,7 +50,7 @@ def _probes(
     stream = reader.stream(pictures, faceless)
     for start in itertools.count(0, CHUNK):
         rows = {name: np.atleast_1d(a)[start : start + CHUNK] for name, a in given.items()}
-        faces = model.prepare(itertools.islice(stream, CHUNK), rows, start)
+        faces = model.fitted.features.prepare(itertools.islice(stream, CHUNK), rows, start)
         yield faces if len(faces) else model.gallery.faces.take(slice(0))
         if len(faces) < CHUNK:
             return
@@ -59,7 +59,7 @@ def _probes(
 def _scores(model: Model, faces: Faces) -> np.ndarray:
     if not len(faces):
         return np.zeros((0, len(model.classes)), np.float32)
-    return score_faces(model.scorer, faces)
+    return np.asarray(score_faces(model.fitted, faces))
 
 
 def _matched(
@@ -70,7 +70,8 @@ def _matched(
         raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
     for faces in _probes(model, images, embeddings, arrays, detect, faceless=[]):
         values = _scores(model, faces)  # A photo without its one face has become a blank.
-        usable = faces.resemble(model.gallery.faces)[:, None]
+        roughness = texture.roughness(faces.images)[:, None]
+        usable = (model.roughness[0] < roughness) & (roughness <= model.roughness[1])
         yield Matches(
             values, usable & (values >= limits.identify), usable & (values >= limits.verify)
         )
@@ -84,7 +85,14 @@ def scores(
     arrays: Named = None,
     detect: bool | None = None,
 ) -> np.ndarray:
-    """Returns [images, classes], with columns as `model.classes`. Higher is more alike."""
+    """Returns [images, classes], with columns as `model.classes`. Higher is more alike.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.scores(model, images[:3]).shape
+    (3, 4)
+    """
     chunks = _probes(model, images, embeddings, arrays, detect)
     return np.concatenate([_scores(model, faces) for faces in chunks])
 
@@ -97,7 +105,14 @@ def predict(
     arrays: Named = None,
     detect: bool | None = None,
 ) -> np.ndarray:
-    """Returns the best label of each image, as it was given to `fit`, even for a stranger."""
+    """Returns the best label of each image, as it was given to `fit`, even for a stranger.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.predict(model, images[[4, 34]]).tolist()
+    ['A', 'D']
+    """
     chunks = _probes(model, images, embeddings, arrays, detect)
     return model.classes[np.concatenate([_scores(model, faces).argmax(1) for faces in chunks])]
 
@@ -123,7 +138,14 @@ def identify(
     arrays: Named = None,
     detect: bool | None = None,
 ) -> np.ndarray:
-    """Returns an object array with the best label of each image, or None if it is nobody's."""
+    """Returns an object array with the best label of each image, or None if it is nobody's.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.identify(model, images[[0, 399]]).tolist()
+    ['A', None]
+    """
     best = [
         np.where(chunk.identified.any(1), chunk.scores.argmax(1), -1)
         for chunk in _matched(model, images, embeddings, arrays, detect)
@@ -140,7 +162,14 @@ def verify(
     arrays: Named = None,
     detect: bool | None = None,
 ) -> np.ndarray:
-    """Returns whether each image shows the person claimed: one label for each, or one for all."""
+    """Returns whether each image shows the person claimed: one label for each, or one for all.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.verify(model, images[[0, 34]], "A").tolist()
+    [True, False]
+    """
     columns, for_all = model.columns(claimed_labels, "claimed_labels"), not np.ndim(claimed_labels)
     accepted, count = [], 0
     for chunk in _matched(model, images, embeddings, arrays, detect):
@@ -166,12 +195,15 @@ def explain(
     """Returns the model's windows, and what each gave to one image's match with `label`.
 
     `label` is the best match if None. `embeddings` and `arrays` hold that image's one row.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.explain(model, images[4]).names
+    ('intensity level 3',)
     """
     if np.ndim(label):
         raise ValueError(f"label must be one label, not {label!r}")
     probe = next(_probes(model, [image], embeddings, arrays, detect))
-    if label is None:
-        column = score_faces(model.scorer, probe).argmax()
-    else:
-        column = model.columns(label, "label")[0]
-    return model.recipe.explain(model.layout, model.state, model.gallery, probe, int(column))
+    column = _scores(model, probe).argmax() if label is None else model.columns(label, "label")[0]
+    return model.recipe.explain(model.fitted, model.gallery.labels, probe, int(column))

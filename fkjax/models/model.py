@@ -1,10 +1,10 @@
 """The model, and the three ways to get one: `fit`, `enroll` and `remove`."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping, Set
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,27 +12,41 @@ from fkjax import recipes
 from fkjax.io.notes import some, tell
 from fkjax.io.pictures import as_pictures, concrete
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import intake
+from fkjax.models import intake, texture
 from fkjax.recognition import calibration
 from fkjax.recognition.calibration import Thresholds
-from fkjax.recognition.faces import Faces, Gallery, prepare
-from fkjax.recognition.recipe import Arrays, Earlier, Recipe, Scorer, score_faces
+from fkjax.recognition.faces import Faces, named_arrays, prepare
+from fkjax.recognition.recipe import Earlier, Fitted, Recipe, learn_faces, score_faces
+from fkjax.tracing import concatenate
 
 MAX_IMAGES = 20_000
 MAX_PEOPLE = 6_000
 MAX_PLANES = 3 * MAX_IMAGES  # Images times bands.
 
 
+class Gallery(NamedTuple):
+    """The prepared training images, and each one's index in the model's classes."""
+
+    faces: Faces
+    labels: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A fitted recogniser. It holds its training images, so treat it as biometric data.
 
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> model.classes.tolist()
+    ['A', 'B', 'C', 'D']
+
     Attributes:
         recipe: how it was learned.
         classes: [classes], the labels as given, sorted; the columns of `scores`.
-        gallery: the prepared training images, which the kernels compare probes with.
-        layout: the chosen windows, their bandwidths and weights.
-        state: the discriminant.
+        gallery: the prepared training images, from which `enroll` and `remove` learn again.
+        fitted: all that was learned, as a pytree for `fkjax.apply`.
+        roughness: the bounds outside which a probe is a blank or noise.
         thresholds: the scores at which `identify` and `verify` accept; None if not calibrated.
         preprocessing: how the pictures were read and aligned, so that probes are too.
     """
@@ -40,39 +54,14 @@ class Model:
     recipe: Recipe
     classes: np.ndarray
     gallery: Gallery
-    layout: Arrays
-    state: Arrays
+    fitted: Fitted
+    roughness: tuple[float, float]
     thresholds: Thresholds | None
-    preprocessing: Preprocessing = dataclasses.field(default_factory=Preprocessing)
+    preprocessing: Preprocessing
 
     def __repr__(self) -> str:
         people, images = len(self.classes), len(self.gallery.faces)
         return f"Model({self.recipe.name!r}, {people} people, {images} images)"
-
-    @functools.cached_property
-    def scorer(self) -> Scorer:
-        """The scoring function, with the gallery's features computed on first use."""
-        return self.recipe.scorer(self.layout, self.state, self.gallery)
-
-    def prepare(self, images: Any, arrays: Mapping[str, ArrayLike], first: int = 0) -> Faces:
-        """Prepares further images as the gallery's were, and checks that they are of its kind."""
-        known = self.gallery.faces
-        if set(arrays) != set(known.arrays):
-            raise ValueError(
-                f"the model was fitted with {' and '.join(known.arrays) or 'images alone'}, but "
-                f"got {' and '.join(arrays) or 'images alone'}; pass the same as to fit"
-            )
-        faces = prepare(images, self.recipe.size, arrays, first)
-        bands, wanted = faces.images.shape[3], known.images.shape[3]
-        if len(faces) and bands != wanted:
-            raise ValueError(f"images have {bands} band(s), but the model's have {wanted}")
-        for name, array in faces.arrays.items():
-            if array.shape[1:] != known.arrays[name].shape[1:]:
-                raise ValueError(
-                    f"each row of {name} has {array.shape[1:]} values, but the model was fitted "
-                    f"with {known.arrays[name].shape[1:]}"
-                )
-        return faces
 
     def columns(self, labels: ArrayLike, name: str) -> np.ndarray:
         """Returns each label's index in `classes`, or raises if the model does not know it."""
@@ -87,12 +76,11 @@ class Model:
         return np.array([index[label] for label in wanted], dtype=int)
 
 
-def named_arrays(
+def given_arrays(
     embeddings: ArrayLike | None, arrays: Mapping[str, ArrayLike] | None
 ) -> dict[str, np.ndarray]:
-    """Returns the user's arrays by name, the embeddings among them."""
-    given = {**(arrays or {}), **({} if embeddings is None else {"embeddings": embeddings})}
-    return {name: concrete(values, name) for name, values in given.items()}
+    """Returns `named_arrays` in NumPy, and refuses any that is traced."""
+    return {name: concrete(a, name) for name, a in named_arrays(embeddings, arrays).items()}
 
 
 def _checked_labels(labels: Any, images: int) -> np.ndarray:
@@ -150,26 +138,25 @@ def _learn(
             f"{MAX_PLANES:,} bands in all; use fewer images or bands"
         )
     classes, numbers = np.unique(labels, return_inverse=True)
-    gallery = Gallery(faces, numbers.astype(np.int32))
-    earlier = None
+    numbers, earlier = numbers.astype(np.int32), None
     if before is not None:
         index = {label: column for column, label in enumerate(before.classes.tolist())}
-        earlier = Earlier(before.layout, np.array([index.get(c, -1) for c in classes.tolist()]))
-    layout = recipe.select(gallery, earlier)
-    folds = [] if false_accept_rate is None else calibration.people_folds(gallery.labels)
-    state, strangers = recipe.solve(layout, gallery, folds)
-    if any(np.isnan(array).any() for array in state.values()):
+        places = np.array([index.get(label, -1) for label in classes.tolist()])
+        earlier = Earlier(before.fitted.terms, places)
+    folds = [] if false_accept_rate is None else calibration.people_folds(numbers)
+    fitted, impostors = learn_faces(recipe, faces, numbers, earlier=earlier, folds=folds)
+    if any(np.isnan(leaf).any() for leaf in jax.tree.leaves(fitted)):
         raise ValueError(f"the recipe {recipe.name!r} has no solution for these images")
-    model = Model(recipe, classes, gallery, layout, state, None, preprocessing)
+    impostors = calibration.evened(impostors, folds, numbers)
     if false_accept_rate is None:
-        return model
-    strangers = calibration.evened(strangers, folds, gallery.labels)
-    if len(classes) >= calibration.ENOUGH:
-        thresholds = calibration.calibrate(strangers, false_accept_rate)
+        thresholds = None
+    elif len(classes) >= calibration.ENOUGH:
+        thresholds = calibration.calibrate(impostors, false_accept_rate)
     else:
-        own = score_faces(model.scorer, faces)
-        thresholds = calibration.cautious(strangers, own, gallery.labels, false_accept_rate)
-    return dataclasses.replace(model, thresholds=thresholds)
+        own = np.asarray(score_faces(fitted, faces))
+        thresholds = calibration.cautious(impostors, own, numbers, false_accept_rate)
+    gallery, roughness = Gallery(faces, numbers), texture.bounds(faces.images)
+    return Model(recipe, classes, gallery, fitted, roughness, thresholds, preprocessing)
 
 
 def fit(
@@ -184,6 +171,11 @@ def fit(
     preprocessing: Preprocessing | None = None,
 ) -> Model:
     """Learns a recogniser from labelled photos, or from images that are cropped alike.
+
+    >>> import fkjax
+    >>> data = fkjax.load_sample()
+    >>> fkjax.fit(data.images[:40:5], data.labels[:40:5], recipe=fkjax.recipes.gda())
+    Model('GDA', 4 people, 8 images)
 
     Args:
         images: [N, H, W] or [N, H, W, bands] of any real dtype and range, or a list or an iterator
@@ -200,13 +192,11 @@ def fit(
     """
     if false_accept_rate is not None and not 0 < false_accept_rate < 1:
         raise ValueError(f"false_accept_rate must lie between 0 and 1, not {false_accept_rate}")
-    if recipe is not None and (isinstance(recipe, type) or not hasattr(recipe, "solve")):
-        raise ValueError(f"recipe must be a recipe, such as fkjax.recipes.mrfk(), not {recipe!r}")
     pictures = list(as_pictures(images, np.size(labels)))
     names = _checked_labels(labels, len(pictures))
     _check_size(names)
-    given = named_arrays(embeddings, arrays)
-    recipe = recipes.with_arrays(recipe or recipes.default(), tuple(given))
+    given = given_arrays(embeddings, arrays)
+    recipe = recipes.with_arrays(recipes.default() if recipe is None else recipe, tuple(given))
     reader, steps = intake.of_training(pictures, preprocessing, detect)
     faceless: list[int] = []
     faces = prepare(reader.stream(pictures, faceless), recipe.size, given)
@@ -234,6 +224,12 @@ def enroll(
 
     The windows and weights stay. All else, registration included, is learned again. `labels` may
     be one label for all. A photo of no face or several is left out, with a logged warning.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.enroll(model, images[40:42], "E")
+    Model('GDA', 5 people, 10 images)
     """
     reader = intake.of_model(model).for_more(detect=detect)
     alone = not np.ndim(labels)
@@ -242,18 +238,24 @@ def enroll(
     if not len(names):
         raise ValueError("images is empty: there is nobody to enroll")
     faceless: list[int] = []
-    new = model.prepare(reader.stream(pictures, faceless), named_arrays(embeddings, arrays))
+    new = model.fitted.features.prepare(
+        reader.stream(pictures, faceless), given_arrays(embeddings, arrays)
+    )
     known, (new, names) = model.gallery.faces, _with_a_face(new, names, faceless)
     both = model.classes[model.gallery.labels].tolist() + names.tolist()
-    faces = Faces(
-        np.concatenate([known.images, new.images]),
-        {name: np.concatenate([a, new.arrays[name]]) for name, a in known.arrays.items()},
-    )
+    faces = concatenate([known, new])
     return _relearn(model, faces, _checked_labels(both, len(faces)))
 
 
 def remove(model: Model, labels: ArrayLike) -> Model:
-    """Returns a model that holds no image or feature of these people, solved again."""
+    """Returns a model that holds no image or feature of these people, solved again.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.remove(model, ["B"])
+    Model('GDA', 3 people, 6 images)
+    """
     kept = np.flatnonzero(~np.isin(model.gallery.labels, model.columns(labels, "labels")))
     return _relearn(
         model, model.gallery.faces.take(kept), model.classes[model.gallery.labels[kept]]

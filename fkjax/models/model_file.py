@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import filelock
 import numpy as np
@@ -17,23 +17,42 @@ import numpy as np
 import fkjax.recipes  # noqa: F401  Registers the types that a header can name.
 from fkjax.io import atomic, limits
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models.model import Model
+from fkjax.models import format_1, texture
+from fkjax.models.model import Gallery, Model
 from fkjax.recognition.calibration import Thresholds
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.recipe import Recipe
 from fkjax.savable import from_plain, to_plain
 
 FORMAT = 1
 _HEADER = "fkjax-model.json"
+_GIVEN = "given/"
 _MAX_HEADER_BYTES = 2**24
 _SAMPLE_BYTES = 2**16
 
 FilePath = str | os.PathLike[str]
 
 
+class Contents(NamedTuple):
+    """What a file holds, before any map is computed from it. The fields are a `Model`'s."""
+
+    recipe: Recipe
+    classes: np.ndarray
+    gallery: Gallery
+    thresholds: Thresholds | None
+    preprocessing: Preprocessing
+    stored: format_1.Stored
+
+
 def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
     """Writes a model. A failure leaves an earlier file whole.
 
     Only its owner can read a new model. One that is rewritten keeps its owner, group and mode.
+
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.save(model, "people.fkjax")
     """
     check_target(path, overwrite=overwrite)
     with _locked(path):
@@ -44,10 +63,26 @@ def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
 def load(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Model:
     """Reads a model. Nothing in the file is ever run.
 
+    >>> import fkjax
+    >>> images = fkjax.load_sample().images
+    >>> model = fkjax.fit(images[:40:5], list("AABBCCDD"), recipe=fkjax.recipes.gda())
+    >>> fkjax.save(model, "people.fkjax")
+    >>> fkjax.load("people.fkjax")
+    Model('GDA', 4 people, 8 images)
+
     Args:
         path: a file that `save` wrote.
         custom: by name, any functions or objects of your own that the recipe holds.
     """
+    recipe, classes, gallery, thresholds, preprocessing, stored = contents(path, custom=custom)
+    with _damage_reported(path, (KeyError, IndexError)):
+        fitted = format_1.from_arrays(recipe, stored, *gallery)
+    roughness = texture.bounds(gallery.faces.images)
+    return Model(recipe, classes, gallery, fitted, roughness, thresholds, preprocessing)
+
+
+def contents(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Contents:
+    """Reads and checks a model's file."""
     with _opened(path) as stream:
         header, arrays = _read(stream, path)
     try:
@@ -106,12 +141,12 @@ def _locked(path: FilePath) -> Iterator[None]:
 
 
 def _write(model: Model, path: FilePath) -> None:
-    groups = {"given": model.gallery.faces.arrays, "layout": model.layout, "state": model.state}
     arrays = {
         "classes": model.classes,
         "labels": model.gallery.labels,
         "images": model.gallery.faces.images,
-        **{f"{group}/{name}": a for group, named in groups.items() for name, a in named.items()},
+        **{_GIVEN + name: array for name, array in model.gallery.faces.arrays.items()},
+        **format_1.to_arrays(model.recipe, model.fitted),
     }
     _check_size(sum(np.asarray(array).nbytes for array in arrays.values()), path)
     header = {
@@ -168,10 +203,12 @@ def _opened(path: FilePath) -> BinaryIO:
 
 
 @contextlib.contextmanager
-def _damage_reported(path: FilePath) -> Iterator[None]:
+def _damage_reported(
+    path: FilePath, errors: tuple[type[Exception], ...] = (Exception,)
+) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # zipfile, zlib, json and NumPy raise a dozen unrelated types.
+    except errors as error:  # zipfile, zlib, json and NumPy raise a dozen unrelated types.
         raise ValueError(
             f"The model {path} is truncated or damaged ({error}). Copy or fit it again."
         ) from error
@@ -203,11 +240,8 @@ def _read(stream: BinaryIO, path: FilePath) -> tuple[dict[str, Any], dict[str, n
     return header, arrays
 
 
-def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-    given, layout, state = (
-        {name.removeprefix(group): a for name, a in arrays.items() if name.startswith(group)}
-        for group in ("given/", "layout/", "state/")
-    )
+def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Contents:
+    given = {name.removeprefix(_GIVEN): a for name, a in arrays.items() if name.startswith(_GIVEN)}
     classes, labels, images = arrays["classes"], arrays["labels"], arrays["images"]
     if not (
         (images.dtype, images.shape[:-1]) == (np.uint8, (*labels.shape, *recipe.size))
@@ -219,4 +253,4 @@ def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]
     thresholds = header["thresholds"] and Thresholds(**header["thresholds"])
     gallery = Gallery(Faces(images, given), labels)
     preprocessing = Preprocessing(**header["preprocessing"])
-    return Model(recipe, classes, gallery, layout, state, thresholds, preprocessing)
+    return Contents(recipe, classes, gallery, thresholds, preprocessing, arrays)

@@ -8,19 +8,22 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.images.pyramid import pool
 from fkjax.numerics import as_float
 from fkjax.recognition.faces import Faces
+from fkjax.recognition.maps import MapArray
 from fkjax.savable import savable
 
 _ROUNDING = 0.25  # A variance, in grey levels squared, under which a patch is flat.
 
 
 @functools.partial(jax.jit, static_argnames="sigma")
-def local_contrast(images: ArrayLike, *, sigma: float = 2.0) -> jax.Array:
-    """Subtracts the local mean of `images` [..., height, width] and divides by the local deviation.
+def local_contrast(
+    images: Real[ArrayLike, "*images height width"], *, sigma: float = 2.0
+) -> Float[Array, "*images height width"]:
+    """Subtracts the local mean and divides by the local deviation.
 
     Values are in 0..255, and "local" is a Gaussian window of `sigma` pixels.
     """
@@ -35,7 +38,8 @@ class Pixels:
 
     name = "intensity"
 
-    def __call__(self, faces: Faces) -> jax.Array:
+    @functools.partial(jax.jit, static_argnums=0)
+    def __call__(self, faces: Faces) -> MapArray:
         return as_float(faces.images) / 255
 
 
@@ -46,5 +50,6 @@ class LocalContrast:
 
     name = "local contrast"
 
-    def __call__(self, faces: Faces) -> jax.Array:
+    @functools.partial(jax.jit, static_argnums=0)
+    def __call__(self, faces: Faces) -> MapArray:
         return jnp.moveaxis(local_contrast(faces.images.transpose(0, 3, 1, 2)), 1, 3)

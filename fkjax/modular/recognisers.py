@@ -1,31 +1,91 @@
-"""The two modular recognisers, as recipes.
-
-Their subspaces follow from the gallery in seconds but would be a hundred times its size, so a model
-stores none of them: they are computed when it first scores.
-"""
+"""The two modular recognisers, as recipes. Their modules are fixed, so they choose no terms."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.linalg  # noqa: F401  JAX's LAPACK, which must be loaded to be limited.
+from jaxtyping import Array, Float
 
 from fkjax.io import limits
 from fkjax.modular import pooled, voting, weights
 from fkjax.modular.modules import Blocks, Modules, cell_totals, pixel_numbers
-from fkjax.numerics import divide
-from fkjax.parallel import one_blas_thread
+from fkjax.parallel import chunked, one_blas_thread
 from fkjax.recognition.calibration import held_out_scores
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import Extraction, Maps, TrainingSet, extract
 from fkjax.recognition.maps import Map
-from fkjax.recognition.recipe import Arrays, Earlier, Evidence, Recipe, Scorer
+from fkjax.recognition.recipe import Earlier, Evidence, Fitted
 from fkjax.savable import savable
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
+from fkjax.tracing import check_positive
 
 SIZE = (64, 64)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class PooledClassifier:
+    """The training images in the pooled basis.
+
+    Attributes:
+        pixels: each module's places in the map, [modules, pixels].
+        basis: the pooled `Subspace`.
+        points: [images, modules, components].
+        labels: [images].
+        classes: the number of people.
+    """
+
+    pixels: Any
+    basis: Any
+    points: Any
+    labels: Any
+    classes: int = dataclasses.field(metadata={"static": True})
+
+    @jax.jit
+    def scores(self, maps: Maps, terms: None) -> Float[Array, "images classes"]:
+        """Returns minus the mean L1 distance to each class's nearest image."""
+        points = pooled.pooled_coordinates(self.basis, maps[0], self.pixels)
+        probes, known = (rows.reshape(len(rows), -1) for rows in (points, self.points))
+        far = pairwise_distances(probes, known, metric="l1")
+        return class_distances(far, self.labels, classes=self.classes) / -known.shape[1]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class VotingClassifier:
+    """Every module's voter, on each map.
+
+    Attributes:
+        committees: a `voting.Committee` for each map.
+        face_models: a `weights.FaceModel` for each, or none if all modules count the same.
+        classes: the number of people.
+        neighbours: how many nearest images share a module's vote.
+    """
+
+    committees: tuple[Any, ...]
+    face_models: tuple[Any, ...]
+    classes: int = dataclasses.field(metadata={"static": True})
+    neighbours: int = dataclasses.field(metadata={"static": True})
+
+    def weights(self, number: int, maps: Maps) -> Float[Array, "modules images"]:
+        """Returns how much one committee's modules count. Flow is measured on the last map."""
+        pixels = self.committees[number].voters.pixels
+        if not self.face_models:
+            return jnp.ones((len(pixels), len(maps[0])), maps[0].dtype)
+        return weights.adaptive_weights(self.face_models[number], maps[-1], pixels)
+
+    @jax.jit
+    def scores(self, maps: Maps, terms: None) -> Float[Array, "images classes"]:
+        """Returns each class's share of the votes, as a mean over the maps."""
+        count = functools.partial(
+            voting.vote_shares, classes=self.classes, neighbours=self.neighbours
+        )
+        shares = [count(c, maps[n], self.weights(n, maps)) for n, c in enumerate(self.committees)]
+        return jnp.stack(shares).mean(0)
 
 
 @savable
@@ -48,44 +108,34 @@ class ModularPCA:
     size: tuple[int, int] = SIZE
 
     def __post_init__(self) -> None:
-        _require_positive(components=self.components)
+        check_positive(components=self.components)
 
-    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns no layout, as the modules are fixed, once they are seen to fit the map."""
-        self.modules.place(_shape(gallery, self.map))
-        return {}
+    @property
+    def extraction(self) -> Extraction:
+        """The one map."""
+        return Extraction((self.map,))
+
+    def select(self, training: TrainingSet, earlier: Earlier | None = None) -> None:
+        """Chooses nothing."""
 
     def solve(
-        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
-    ) -> tuple[Arrays, list[np.ndarray]]:
-        """Returns no state, and each fold's scores as strangers."""
-        return _strangers_only(self, gallery, folds)
+        self, training: TrainingSet, terms: None, folds: Sequence[np.ndarray] = ()
+    ) -> tuple[PooledClassifier, list[np.ndarray]]:
+        """Returns the basis with the training images in it, and each fold's scores."""
+        impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
+        (maps,) = training.maps
+        pixels = pixel_numbers(self.modules, maps.shape[1:3])
+        basis = pooled.pooled_pca(maps, pixels, components=self.components)
+        points = pooled.pooled_coordinates(basis, maps, pixels)
+        return PooledClassifier(pixels, basis, points, training.labels, training.classes), impostors
 
-    def _projection(self, gallery: Gallery) -> Callable[[Faces], jax.Array]:
-        pixels = pixel_numbers(self.modules, _shape(gallery, self.map))
-        basis = pooled.pooled_pca(gallery.faces.map(self.map), pixels, components=self.components)
-        return lambda faces: pooled.pooled_coordinates(basis, faces.map(self.map), pixels)
-
-    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
-        """Returns the function that scores probes by each class's nearest image."""
-        project = self._projection(gallery)
-        known = project(gallery.faces).reshape(len(gallery.faces), -1)
-
-        def score(probes: Faces) -> jax.Array:
-            far = pairwise_distances(project(probes).reshape(len(probes), -1), known, metric="l1")
-            return class_distances(far, gallery.labels, classes=gallery.classes) / -known.shape[1]
-
-        return score
-
-    def explain(
-        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
-    ) -> Evidence:
+    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
         """Returns how much nearer each module is to the matched image than to the average one."""
-        project = self._projection(gallery)
-        far = np.abs(np.asarray(project(gallery.faces)) - np.asarray(project(probe))).sum(2)
-        own = far[gallery.labels == label]
-        gains = far.mean(0) - own[own.sum(1).argmin()]
-        return _evidence(self.modules, gallery, {self.map: gains})
+        known, maps = fitted.discriminant, chunked(extract, probe, fitted.features)
+        point = pooled.pooled_coordinates(known.basis, maps[0], known.pixels)
+        far = np.abs(np.asarray(known.points) - np.asarray(point)).sum(2)
+        own = far[labels == label]
+        return _evidence(self.modules, (self.map,), maps, [far.mean(0) - own[own.sum(1).argmin()]])
 
 
 @savable
@@ -121,7 +171,7 @@ class ModuleVote:
     def __post_init__(self) -> None:
         if not self.maps:
             raise ValueError("maps is empty; give at least one map")
-        _require_positive(
+        check_positive(
             components=self.components,
             neighbours=self.neighbours,
             bandwidth=self.bandwidth,
@@ -129,104 +179,69 @@ class ModuleVote:
         )
         voting.check_method(self.method)
 
-    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns no layout, as the modules are fixed, once they are seen to fit map and memory."""
-        shapes = [_shape(gallery, kind) for kind in self.maps]
-        if self.flow and {*shapes} != {_shape(gallery, self.flow)}:
+    @property
+    def extraction(self) -> Extraction:
+        """The maps that vote, and then any for the flow."""
+        return Extraction((*self.maps, self.flow) if self.flow else tuple(self.maps))
+
+    def select(self, training: TrainingSet, earlier: Earlier | None = None) -> None:
+        """Chooses nothing, but checks that the modules fit their maps and the memory."""
+        shapes = [maps.shape[1:3] for maps in training.maps]
+        if self.flow and len({*shapes}) > 1:
             raise ValueError(
-                f"flow is a map of {_shape(gallery, self.flow)} but maps are of {shapes}; give "
-                "them one height and width"
+                f"flow is a map of {shapes[-1]} but maps are of {shapes[:-1]}; give them one "
+                "height and width"
             )
-        modules, images = sum(len(self.modules.place(s)) for s in shapes), len(gallery.faces)
+        modules = sum(len(self.modules.place(shape)) for shape in shapes[: len(self.maps)])
+        images, classes = len(training.labels), training.classes
         dense = self.method == "gda"  # It keeps coefficients as well, and factorises all images.
-        numbers = modules * 2 * gallery.classes + 6 * images if dense else modules * self.components
+        numbers = modules * 2 * classes + 6 * images if dense else modules * self.components
         limits.check_memory(
             4 * images * numbers, f"Give {self.name} fewer images, modules or components."
         )
-        return {}
 
     def solve(
-        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
-    ) -> tuple[Arrays, list[np.ndarray]]:
-        """Returns no state, and each fold's scores as strangers."""
-        return _strangers_only(self, gallery, folds)
-
-    def _committee(
-        self, gallery: Gallery, kind: Map
-    ) -> tuple[voting.Committee, Callable[[Faces], jax.Array]]:
-        """Returns one map's voters, and the function that weighs them: [modules, probes]."""
-        pixels = pixel_numbers(self.modules, _shape(gallery, kind))
+        self, training: TrainingSet, terms: None, folds: Sequence[np.ndarray] = ()
+    ) -> tuple[VotingClassifier, list[np.ndarray]]:
+        """Returns the voters, and each fold's scores."""
+        impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
+        fit = functools.partial(
+            voting.fit_committee,
+            method=self.method,
+            components=self.components,
+            classes=training.classes,
+            bandwidth=self.bandwidth,
+            landmarks=self.landmarks,
+        )
         # BLAS threads spin on matrices this small: thirty times slower on a busy machine.
         with one_blas_thread():
-            committee = voting.fit_committee(
-                gallery.faces.map(kind),
-                gallery.labels,
-                pixels,
-                method=self.method,
-                components=self.components,
-                classes=gallery.classes,
-                bandwidth=self.bandwidth,
-                landmarks=self.landmarks,
+            committees = tuple(
+                fit(maps, training.labels, pixel_numbers(self.modules, maps.shape[1:3]))
+                for maps in training.maps[: len(self.maps)]
             )
-            jax.block_until_ready(committee)
-        if (flow := self.flow) is None:
-            return committee, lambda probes: jnp.ones((len(pixels), len(probes)))
-        face = weights.fit_face_model(
-            committee, gallery.faces.map(flow), neighbours=self.neighbours
+            jax.block_until_ready(committees)
+        face_models = tuple(
+            weights.fit_face_model(committee, training.maps[-1], neighbours=self.neighbours)
+            for committee in committees
+            if self.flow
         )
-        return committee, lambda probes: weights.adaptive_weights(face, probes.map(flow), pixels)
+        voters = VotingClassifier(committees, face_models, training.classes, self.neighbours)
+        return voters, impostors
 
-    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
-        """Returns the function that counts the votes."""
-        committees = [(kind, *self._committee(gallery, kind)) for kind in self.maps]
-
-        def score(probes: Faces) -> jax.Array:
-            shares = [
-                voting.vote_shares(
-                    committee,
-                    probes.map(kind),
-                    weigh(probes),
-                    classes=gallery.classes,
-                    neighbours=self.neighbours,
-                )
-                for kind, committee, weigh in committees
-            ]
-            return jnp.stack(shares).mean(0)
-
-        return score
-
-    def explain(
-        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
-    ) -> Evidence:
+    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
         """Returns each cell's weighted votes for the class, less what chance would give."""
-        chance, gains = np.mean(gallery.labels == label), {}
-        for kind in self.maps:
-            committee, weigh = self._committee(gallery, kind)
-            votes = voting.votes_for(committee, probe.map(kind), label, neighbours=self.neighbours)
-            weight = np.asarray(weigh(probe))[:, 0]
-            gains[kind] = (np.asarray(votes)[:, 0] - chance) * weight / weight.sum()
-        return _evidence(self.modules, gallery, gains)
+        maps, chance, gains = chunked(extract, probe, fitted.features), np.mean(labels == label), []
+        for number, committee in enumerate(fitted.discriminant.committees):
+            votes = voting.votes_for(committee, maps[number], label, neighbours=self.neighbours)
+            weight = np.asarray(fitted.discriminant.weights(number, maps))[:, 0]
+            gains.append((np.asarray(votes)[:, 0] - chance) * weight / weight.sum())
+        return _evidence(self.modules, self.maps, maps, gains)
 
 
-def _require_positive(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 < value < math.inf:
-            raise ValueError(f"{name} must be a positive number, not {value}")
-
-
-def _shape(gallery: Gallery, kind: Map) -> tuple[int, ...]:
-    return gallery.faces.map(kind).shape[1:3]
-
-
-def _strangers_only(
-    recipe: Recipe, gallery: Gallery, folds: Sequence[np.ndarray]
-) -> tuple[Arrays, list[np.ndarray]]:
-    return {}, [held_out_scores(recipe, {}, gallery, fold) for fold in folds]
-
-
-def _evidence(modules: Modules, gallery: Gallery, gains: dict[Map, np.ndarray]) -> Evidence:
-    """Turns each map's values for its modules into shares for their cells."""
-    cells = {kind: cell_totals(modules, _shape(gallery, kind), gains[kind]) for kind in gains}
-    boxes, totals = map(np.concatenate, zip(*cells.values(), strict=True))
-    names = tuple(kind.name for kind, (_, values) in cells.items() for _ in values)
-    return Evidence(names, boxes, np.asarray(divide(totals, np.abs(totals).sum())))
+def _evidence(
+    modules: Modules, kinds: Sequence[Map], maps: Maps, gains: Sequence[np.ndarray]
+) -> Evidence:
+    """Turns each map's gains for its modules into shares for their cells."""
+    cells = [cell_totals(modules, m.shape[1:3], own) for m, own in zip(maps, gains, strict=False)]
+    names = tuple(kind.name for kind, (boxes, _) in zip(kinds, cells, strict=True) for _ in boxes)
+    return Evidence.of_gains(names, *map(np.concatenate, zip(*cells, strict=True)))

@@ -1,1 +1,1 @@
-"""What a recipe is, and the face-kernel recipe, on the host."""
+"""From images to scores as pure functions: what a recipe is, and the face-kernel recipes."""

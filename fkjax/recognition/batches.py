@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int, Shaped
+
+from fkjax.tracing import AnyArray, namespace, traced
 
 
-class Batch(NamedTuple):
-    """Some people's images. All batches of one gallery are padded to the same shapes."""
+class Batches(NamedTuple):
+    """Each batch's images, with everyone's first image first, padded to one length."""
 
-    people: np.ndarray  # The gallery's number of each class here; not padded.
-    images: np.ndarray  # [images], rows of the gallery
-    labels: np.ndarray  # [images], indices into `people`, or -1 for padding
+    images: Int[AnyArray, "batches images"]  # Rows of the training set.
+    labels: Int[AnyArray, "batches images"]  # Counted within the batch, or -1 for padding.
     classes: int  # The most people in any batch.
 
 
@@ -20,26 +22,23 @@ def arbitrary(classes: int, batch_size: int | None) -> np.ndarray:
     return np.arange(classes) * count // classes
 
 
-def clustered(faces: np.ndarray, batch_size: int | None) -> np.ndarray:
+def clustered(faces: AnyArray, batch_size: int | None) -> Int[AnyArray, " classes"]:
     """Like `arbitrary`, but people whose mean `faces` [classes, D] are alike stay together.
 
     The people are halved again and again along the direction in which they differ most.
     """
-    slots = arbitrary(len(faces), batch_size)
-    assignment = np.empty_like(slots)
+    xp, slots = namespace(faces), arbitrary(len(faces), batch_size)
 
-    def divide(people: np.ndarray, slots: np.ndarray) -> None:
+    def ordered(people: AnyArray, slots: np.ndarray) -> AnyArray:
         if slots[0] == slots[-1]:
-            assignment[people] = slots
-            return
-        centred = faces[people] - faces[people].mean(0)
-        people = people[np.argsort(np.linalg.svd(centred, full_matrices=False)[0][:, 0])]
-        first = slots <= (slots[0] + slots[-1]) // 2
-        divide(people[first], slots[first])
-        divide(people[~first], slots[~first])
+            return people
+        centred = faces[people] - faces[people].mean(0, keepdims=True)
+        people = people[xp.argsort(xp.linalg.svd(centred, full_matrices=False)[0][:, 0])]
+        half = np.sum(slots <= (slots[0] + slots[-1]) // 2)
+        halves = slice(half), slice(half, None)
+        return xp.concatenate([ordered(people[part], slots[part]) for part in halves])
 
-    divide(np.arange(len(faces)), slots)
-    return assignment
+    return xp.asarray(slots)[xp.argsort(ordered(xp.arange(len(faces)), slots))]
 
 
 def reassign(before: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,32 +67,52 @@ def ranks(labels: np.ndarray) -> np.ndarray:
     return result
 
 
-def split(labels: np.ndarray, assignment: np.ndarray, most: int | None = None) -> list[Batch]:
-    """Returns the batches, each with everyone's first image first.
+def _priority(labels: np.ndarray) -> np.ndarray:
+    """Orders the images: up to three of each person in turn, then three more.
 
-    With `most`, a larger batch is cut to that many images, of people spread evenly over it.
+    A lone image shows no likeness, so it comes at the end of the first round. Multiples of the
+    golden ratio order the people so that any first few are spread evenly over them all.
     """
-    chosen = []
-    for batch in range(assignment.max() + 1):
-        images = np.flatnonzero(assignment[labels] == batch)
-        if most is not None and len(images) > most:
-            images = images[sample(labels[images], most)]
-        chosen.append(images[np.argsort(ranks(labels[images]), kind="stable")])
-    length = max(map(len, chosen))
-    classes = max(len(np.unique(labels[images])) for images in chosen)
-    batches = []
-    for images in chosen:
-        people, local = np.unique(labels[images], return_inverse=True)
-        spare = (0, length - len(images))
-        local = np.pad(local.astype(np.int32), spare, constant_values=-1)
-        batches.append(Batch(people, np.pad(images, spare, mode="edge"), local, classes))
-    return batches
+    rounds = np.where(np.bincount(labels)[labels] == 1, 0.5, ranks(labels) // 3)
+    return np.lexsort((labels * 0.6180339887 % 1, rounds))
 
 
 def sample(labels: np.ndarray, most: int) -> np.ndarray:
-    """Returns `most` images: up to three of each person in turn, then three more.
+    """Returns up to `most` images, a few each of people spread evenly."""
+    return np.sort(_priority(labels)[:most])
 
-    A lone image shows no likeness, so it comes at the end of the first round.
+
+def split(labels: np.ndarray, assignment: AnyArray, count: int, most: int | None = None) -> Batches:
+    """Returns the `count` batches. With `most`, a larger one is cut to a `sample` of that many.
+
+    A traced assignment must be even. Its batches are padded to fit the people with most images.
     """
-    rounds = np.where(np.bincount(labels)[labels] == 1, 0.5, ranks(labels) // 3)
-    return np.sort(np.lexsort((labels * 0.6180339887 % 1, rounds))[:most])
+    xp, priority = namespace(assignment), _priority(labels)
+    order = np.argsort(ranks(labels), kind="stable")
+    members = xp.asarray(assignment)[labels][None, :] == np.arange(count)[:, None]
+    if most is not None:
+        members &= (xp.cumsum(members[:, priority], 1) <= most)[:, np.argsort(priority)]
+    by_person, starts = np.argsort(labels, kind="stable"), np.cumsum([0, *np.bincount(labels)[:-1]])
+    present = members[:, by_person[starts]]  # A sample that holds anyone holds their first image.
+    sizes = members.sum(1, keepdims=True)
+    if traced(assignment):
+        classes = -(-len(assignment) // count)
+        length = min(np.sort(np.bincount(labels))[-classes:].sum(), most or len(labels))
+    else:
+        classes, length = int(present.sum(1).max()), sizes.max()
+    places = np.arange(length)[None, :]
+    first = xp.argsort(~members[:, order], axis=1, stable=True)
+    images = xp.asarray(order)[xp.take_along_axis(first, xp.minimum(places, sizes - 1), 1)]
+    local = xp.take_along_axis(xp.cumsum(present, 1) - 1, xp.asarray(labels)[images], 1)
+    return Batches(images, xp.where(places < sizes, local, -1).astype(np.int32), classes)
+
+
+def join(
+    scores: Shaped[AnyArray, "batches *probes slots"], assignment: Int[AnyArray, " classes"]
+) -> Shaped[AnyArray, "*probes classes"]:
+    """Gives each class the scores that it got in its own batch."""
+    xp = namespace(scores, assignment)
+    scores, assignment = xp.asarray(scores), xp.asarray(assignment)
+    members = assignment[None, :] == xp.arange(len(scores), dtype=assignment.dtype)[:, None]
+    local = xp.where(members, xp.cumsum(members, 1) - 1, 0).sum(0)
+    return xp.moveaxis(scores, 0, -2)[..., assignment, local]

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fkjax.parallel import chunked
 from fkjax.recognition.batches import ranks
-from fkjax.recognition.faces import Gallery
-from fkjax.recognition.recipe import Arrays, Recipe, score_faces
+from fkjax.recognition.features import TrainingSet
+from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Recipe, score_maps
+from fkjax.tracing import on_device, take
 
-_FOLDS = 4
+_FOLDS = 4  # Each costs a solve, and with fewer the model that is tested would be much smaller.
 ENOUGH = 16  # The fewest people on whom a rate is measured.
 _TAIL = 0.2  # The largest share of scores that is treated as a tail.
 
@@ -42,25 +44,27 @@ def people_folds(labels: np.ndarray) -> list[np.ndarray]:
 
 
 def held_out_scores(
-    recipe: Recipe, layout: Arrays, gallery: Gallery, fold: np.ndarray
+    recipe: Recipe, training: TrainingSet, terms: BatchedTerms | None, fold: np.ndarray
 ) -> np.ndarray:
-    """Solves without a fold's people and scores them, for a layout that names no class."""
-    outside = fold[gallery.labels]
-    rest = gallery.take(np.flatnonzero(~outside))
-    scorer = recipe.scorer(layout, recipe.solve(layout, rest, [])[0], rest)
+    """Removes a fold's people and scores them, for a recipe that cannot just mask their rows."""
+    outside = fold[training.labels]
+    rest = training.subset(~outside)
+    terms = recipe.select(rest, Earlier(terms, np.flatnonzero(~fold)))
+    discriminant = on_device(recipe.solve(rest, terms)[0])
     scores = np.full((outside.sum(), len(fold)), -np.inf, np.float32)
-    scores[:, ~fold] = score_faces(scorer, gallery.faces.take(np.flatnonzero(outside)))
+    impostors = take(training.maps, outside)
+    scores[:, ~fold] = chunked(score_maps, impostors, discriminant, terms, size=CHUNK)
     return scores
 
 
 def evened(
-    strangers: Sequence[np.ndarray], folds: Sequence[np.ndarray], labels: np.ndarray
+    impostors: Sequence[np.ndarray], folds: Sequence[np.ndarray], labels: np.ndarray
 ) -> list[np.ndarray]:
     """Keeps at most twice the usual number of each person's scores, so no one face sets a rate."""
     sizes = np.bincount(labels)
     step = np.ceil(sizes / (2 * np.median(sizes))).astype(int)
     kept = ranks(labels) % step[labels] == 0
-    return [scores[kept[fold[labels]]] for scores, fold in zip(strangers, folds, strict=True)]
+    return [scores[kept[fold[labels]]] for scores, fold in zip(impostors, folds, strict=True)]
 
 
 def _above(score: float) -> float:
@@ -73,16 +77,19 @@ def _threshold(scores: np.ndarray, rate: float, people: int) -> float:
     Its scale is raised by a margin for the few people that it was measured on.
     """
     scores = np.sort(scores)
+    # The tail is ten times as large as the rate, and holds 50 scores if that is still a tail. Its
+    # mean needs at least five.
     share = max(2 * rate, min(_TAIL, max(10 * rate, 50 / len(scores))))
     count = int(np.clip(np.ceil(share * len(scores)), min(5, len(scores) - 1), len(scores) - 1))
     start = scores[-count - 1]
+    # One person's scores are alike, so the margin goes by people: 38% for 16, and 2% for 256.
     scale = (scores[-count:] - start).mean(dtype=float) * (1 + 6 / people)
     return _above(start + scale * np.log(max(count / len(scores) / rate, 1)))
 
 
-def calibrate(strangers: Sequence[np.ndarray], rate: float) -> Thresholds:
+def calibrate(impostors: Sequence[np.ndarray], rate: float) -> Thresholds:
     """Returns thresholds, given each fold's scores [its images, classes] from `Recipe.solve`."""
-    scores = np.concatenate(strangers)
+    scores = np.concatenate(impostors)
     seen = np.isfinite(scores)
     identify = _threshold(scores.max(1)[seen.any(1)], rate, scores.shape[1])
     return Thresholds(
@@ -91,7 +98,7 @@ def calibrate(strangers: Sequence[np.ndarray], rate: float) -> Thresholds:
 
 
 def cautious(
-    strangers: Sequence[np.ndarray], own: np.ndarray, labels: np.ndarray, rate: float
+    impostors: Sequence[np.ndarray], own: np.ndarray, labels: np.ndarray, rate: float
 ) -> Thresholds:
     """For fewer than `ENOUGH` people, whose scores as strangers are too few to measure a rate on.
 
@@ -102,8 +109,9 @@ def cautious(
     classes = own.shape[1]
     mine = labels[:, None] == np.arange(classes)[None, :]
     near, far = own[mine].mean(), own[~mine].mean()
+    # How far a score may fall from `near` to `far`: 0.18 of the way for 2 people, 0.5 for 15.
     share = min(0.75, 0.13 * np.sqrt(classes * np.log(0.01) / np.log(rate)))
-    best = np.concatenate([fold.max(1) for fold in strangers] or [[far]])
+    best = np.concatenate([fold.max(1) for fold in impostors] or [[far]])
     least = _above(max(near - share * (near - far), np.quantile(best, 1 - rate, method="higher")))
     note = (
         f"{classes} people are too few to calibrate on, so the thresholds err towards refusing; "

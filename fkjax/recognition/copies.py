@@ -1,17 +1,17 @@
-"""The training rows: each image, its mirror image, and jittered copies of both."""
+"""Augmentation: the training rows are each image, its mirror image, and jittered copies of both."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
 from fkjax.images.jitter import shake, spoil
-from fkjax.parallel import map_images
-from fkjax.recognition.batches import Batch
+from fkjax.parallel import chunked
 from fkjax.recognition.faces import Faces
-from fkjax.recognition.maps import Map
+from fkjax.recognition.features import Features, Maps, TrainingSet, maps_of
 from fkjax.savable import savable
+from fkjax.tracing import AnyArray, concatenate, namespace, take
 
 _ENOUGH = 1536  # More jittered copies than this teach nothing new, however large the gallery.
 
@@ -20,6 +20,10 @@ _ENOUGH = 1536  # More jittered copies than this teach nothing new, however larg
 @dataclasses.dataclass(frozen=True)
 class Jitter:
     """What else a recipe trains on.
+
+    >>> import fkjax
+    >>> fkjax.recipes.default(jitter=fkjax.Jitter(copies=4, shift=2.0)).jitter.mirror
+    False
 
     Attributes:
         mirror: each image mirrored too. Turn it off for objects that are not symmetric.
@@ -38,52 +42,35 @@ class Jitter:
             raise ValueError(f"copies and shift cannot be negative: {self}")
 
 
-class Rows(NamedTuple):
-    """A batch's images, then their mirror images, then the copies, a round at a time."""
+def clean_rows(images: int, jitter: Jitter) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each row's place in its batch, and its side: all plain images, then all mirrored."""
+    sides, places = np.divmod(np.arange(images * (1 + jitter.mirror)), images)
+    return places, sides
 
-    batch: Batch
-    jitter: Jitter
 
-    @property
-    def clean(self) -> int:
-        """The number of rows before the copies."""
-        return len(self.batch.images) * (1 + self.jitter.mirror)
+def augmented(
+    training: TrainingSet, images: AnyArray, labels: AnyArray, jitter: Jitter
+) -> tuple[Maps, AnyArray]:
+    """Returns the maps and labels of a batch's clean rows, then of its copies, a round at a time.
 
-    @property
-    def labels(self) -> np.ndarray:
-        """Each row's label, or -1 for padding. A copy has its image's, so they share a fold."""
-        copies = min(self.jitter.copies * len(self.batch.images), _ENOUGH)
-        return np.resize(self.batch.labels, self.clean + copies)
-
-    def copies(self, faces: Faces) -> Faces | None:
-        """Returns the copies, or None if there are none."""
-        if not self.jitter.copies:
-            return None
-        rounds, places = np.divmod(np.arange(len(self.labels) - self.clean), len(self.batch.images))
-        source, mirrored = (
-            faces.take(self.batch.images[places]),
-            self.jitter.mirror & (rounds % 2 == 1),
-        )
-
-        def flipped(values: np.ndarray) -> np.ndarray:
-            return np.where(mirrored[:, None, None, None], values[:, :, ::-1], values)
-
-        def change(images: np.ndarray, seeds: np.ndarray) -> jax.Array:
-            moved = shake(images, seeds, pixels=self.jitter.shift)
-            return spoil(moved, seeds) if self.jitter.spoil else moved
-
+    A copy has its image's label, so the two are held out together.
+    """
+    places, sides = clean_rows(len(images), jitter)
+    maps = take(training.sides, (take(images, places), sides))
+    if count := min(jitter.copies * len(images), _ENOUGH):
+        rounds, places = np.divmod(np.arange(count), len(images))
+        faces = take(training.faces, take(images, places))
+        flip = (jitter.mirror & (rounds % 2 == 1))[:, None, None, None]
+        where = namespace(faces).where
+        faces = jax.tree.map(lambda *sides: where(flip, *sides), faces.mirrored(), faces)
         # Seeds rise by one from round to round, so each image is spoilt in every way.
-        seeds = (places * (4 * self.jitter.copies + 1) + rounds).astype(np.int32)
-        images = map_images(change, flipped(source.images), seeds)
-        return faces.like(images, {name: flipped(a) for name, a in source.arrays.items()})
+        seeds = (places * (4 * jitter.copies + 1) + rounds).astype(np.int32)
+        copies = chunked(_copy_maps, (faces, seeds), training.features, jitter=jitter)
+        maps = concatenate([maps, copies])
+    return maps, take(labels, np.arange(len(maps[0])) % len(labels))
 
-    def map(self, faces: Faces, copies: Faces | None, kind: Map, rows: np.ndarray) -> np.ndarray:
-        """Returns the map of some rows, given the gallery's `faces` and their `copies`."""
-        count, plain = len(self.batch.images), np.asarray(faces.map(kind))
-        result = plain[self.batch.images[rows % count]]
-        if (mirrored := (rows >= count) & (rows < self.clean)).any():
-            others = np.asarray(faces.map(kind, mirror=True))
-            result[mirrored] = others[self.batch.images[rows[mirrored] - count]]
-        if copies is not None and (late := rows >= self.clean).any():
-            result[late] = np.asarray(copies.map(kind))[rows[late] - self.clean]
-        return result
+
+def _copy_maps(rows: tuple[Faces, Any], features: Features, jitter: Jitter) -> Maps:
+    faces, seeds = rows
+    images = shake(faces.images, seeds, pixels=jitter.shift)
+    return maps_of(Faces(spoil(images, seeds) if jitter.spoil else images, faces.arrays), features)

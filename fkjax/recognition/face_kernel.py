@@ -1,28 +1,37 @@
 """The recipe of every face-kernel model: the thesis's, the classical ones and the default."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 
-import jax
 import numpy as np
 
-from fkjax.recognition import batches, discriminants, layouts, lens, weighting
-from fkjax.recognition.comparison import Comparison
-from fkjax.recognition.copies import Jitter, Rows
-from fkjax.recognition.discriminants import GDA, Discriminant
-from fkjax.recognition.faces import Faces, Gallery
-from fkjax.recognition.layouts import Search
-from fkjax.recognition.parts import Part, groups
-from fkjax.recognition.recipe import Arrays, Earlier, Evidence, Scorer
+from fkjax.parallel import chunked
+from fkjax.recognition import batches, discriminants, features, weighting
+from fkjax.recognition.classifier import KernelClassifier, kernel
+from fkjax.recognition.copies import Jitter, augmented
+from fkjax.recognition.discriminants import GDA, Discriminant, Problem
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import Extraction, TrainingSet
+from fkjax.recognition.parts import Part, distinct_maps, groups
+from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Evidence, Fitted
+from fkjax.recognition.search import Search, choose
 from fkjax.savable import savable
 from fkjax.selection.criteria import Criterion, KernelCriterion
+from fkjax.tracing import check_positive, each, on_device, take
+
+_ROWS = 1024  # The most training rows whose kernel is computed at once.
+_USUAL = 63  # Training images that stand for the average face in `explain`.
 
 
 @savable
 @dataclasses.dataclass(frozen=True)
 class FaceKernel:
     """A weighted sum of window kernels over maps, and a discriminant on it.
+
+    >>> import fkjax
+    >>> part = fkjax.Part(fkjax.maps.Ridges(), window=(4, 4), features=6)
+    >>> fkjax.FaceKernel("mine", (part,), discriminant=fkjax.discriminants.KDA()).size
+    (88, 72)
 
     Attributes:
         name: for tables.
@@ -72,8 +81,7 @@ class FaceKernel:
             raise ValueError("a recipe needs a part with features, corners or a whole weight")
         if len({(p.map, p.channels) for p in self.parts}) > len({p.map for p in self.parts}):
             raise ValueError("parts on the same map must have the same channels")
-        if not 0 < self.bandwidth < np.inf:
-            raise ValueError(f"bandwidth must be positive, got {self.bandwidth}")
+        check_positive(bandwidth=self.bandwidth)
         if self.overlap is not None and not 0 <= self.overlap <= 1:
             raise ValueError(f"overlap must lie between 0 and 1, got {self.overlap}")
         for name in ("batch_size", "sample", "landmarks"):
@@ -86,90 +94,75 @@ class FaceKernel:
         changed = self.registration or any(part.channels for part in self.parts)
         return not changed and self.jitter == Jitter() and self.landmarks is None
 
-    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns the layout that `fkjax.recognition.parts` describes, and the lens's arrays."""
-        if (self.landmarks or np.inf) < min(gallery.classes, self.batch_size or np.inf):
-            raise ValueError(f"landmarks is {self.landmarks}; give at least one for each person")
-        learned = lens.learn(gallery, self.parts, self.registration, self.jitter.mirror)
-        if earlier is not None:
-            assignment, kept = batches.reassign(earlier.layout["batches"], earlier.classes)
-            windows = {name: earlier.layout[name][kept] for name in layouts.TERMS}
-            return {**learned, **windows, "batches": assignment}
-        gallery = lens.viewed(gallery, self.parts, learned)
-        search = Search(**{field: getattr(self, field) for field in Search._fields})
-        layout = learned | layouts.choose(self.parts, search, gallery)
-        if self.learn_weights:
-            layout["weights"] = weighting.learn(self.parts, layout, gallery, self.jitter.mirror)
-        return layout
+    @property
+    def extraction(self) -> Extraction:
+        """The parts' maps, with their whitening, after registration."""
+        channels = tuple({part.map: part.channels for part in self.parts}.values())
+        return Extraction(
+            distinct_maps(self.parts), channels, self.registration, self.jitter.mirror
+        )
 
-    def _comparisons(self, layout: Arrays, gallery: Gallery) -> list[Comparison]:
-        faces = lens.viewed(gallery, self.parts, layout).faces
-        return [
-            Comparison(self.parts, layout, number, Rows(batch, self.jitter), faces, self.landmarks)
-            for number, batch in enumerate(batches.split(gallery.labels, layout["batches"]))
-        ]
+    def select(
+        self, training: TrainingSet, earlier: Earlier | None = None, done: dict | None = None
+    ) -> BatchedTerms:
+        """Searches for the windows and learns their weights. `done` is that of `search.choose`."""
+        if (self.landmarks or np.inf) < min(training.classes, self.batch_size or np.inf):
+            raise ValueError(f"landmarks is {self.landmarks}; give at least one for each person")
+        if earlier is not None:
+            assignment, kept = batches.reassign(np.asarray(earlier.terms.batches), earlier.classes)
+            return BatchedTerms._make([*take(earlier.terms[:-1], kept), assignment])
+        search = Search(**{field: getattr(self, field) for field in Search._fields})
+        terms = choose(self.parts, search, training, done)
+        return weighting.learn(self.parts, terms, training) if self.learn_weights else terms
 
     def solve(
-        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
-    ) -> tuple[Arrays, list[np.ndarray]]:
-        """Returns each batch's discriminant, stacked, and the held-out people's scores."""
-        states = []
-        outside = [fold[gallery.labels] for fold in folds]
-        strangers = [np.empty((rows.sum(), gallery.classes), np.float32) for rows in outside]
-        for comparison in self._comparisons(layout, gallery):
-            batch, training = comparison.rows.batch, comparison.training()
-            states.append(discriminants.fit(self.discriminant, training, batch.classes))
-            kernel = comparison.gallery_kernel(training) if folds else None
-            for fold, rows, result in zip(folds, outside, strangers, strict=True):
-                labels = np.where(fold[batch.people][training.labels], -1, training.labels)
-                without = training._replace(labels=labels)
-                state = discriminants.fit(self.discriminant, without, batch.classes)
-                scores = np.asarray(discriminants.scores(self.discriminant, state, kernel))
-                result[:, batch.people] = scores[rows, : len(batch.people)]
-        return {name: np.stack([s[name] for s in states]) for name in states[0]}, strangers
+        self, training: TrainingSet, terms: BatchedTerms, folds: Sequence[np.ndarray] = ()
+    ) -> tuple[KernelClassifier, list[np.ndarray]]:
+        """Solves each batch's discriminant, and again on the same kernel without each fold."""
+        own, rule = groups(self.parts), self.discriminant
+        split = batches.split(training.labels, terms.batches, len(terms.weights))
+        clean = split.images.shape[1] * (1 + self.jitter.mirror)
 
-    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
-        """Every batch scores its own people, so the smallest distance over all batches wins."""
-        comparisons = self._comparisons(layout, gallery)
-        states = [jax.device_put(_of_batch(state, c.number)) for c in comparisons]
+        def of_batch(batch: tuple) -> tuple:
+            images, labels, own_terms = batch
+            maps, labels = augmented(training, images, labels, self.jitter)
+            # Copies are never landmarks, so a saved model need not make them again.
+            landmarks = on_device(take(maps, slice(min(clean, self.landmarks or clean))))
+            size = -(-len(labels) // -(-len(labels) // _ROWS))  # Even chunks, so none is padded.
+            rows = chunked(kernel, maps, landmarks, own_terms, size=size, groups=own)
+            problem = Problem(on_device(rows), labels, landmarks[0], clean)
 
-        def score(probes: Faces) -> np.ndarray:
-            result = np.empty((len(probes), gallery.classes), np.float32)
-            probes = lens.view(probes, self.parts, layout)
-            for comparison, own in zip(comparisons, states, strict=True):
-                scores = discriminants.scores(self.discriminant, own, comparison.kernel(probes))
-                people = comparison.rows.batch.people
-                result[:, people] = np.asarray(scores)[:, : len(people)]
-            return result
+            def solve(mask: np.ndarray) -> discriminants.Solution:
+                return discriminants.solve(rule, problem, mask, classes=split.classes)
 
-        return score
+            impostors = []
+            if folds and len(terms.weights) == 1:
+                rows = take(rows, np.argsort(images))
+            elif folds:
+                rows = chunked(kernel, training.maps, landmarks, own_terms, size=CHUNK, groups=own)
+            for fold in folds:
+                outside = fold[training.labels]
+                solution = solve(~np.resize(outside[images], len(labels)))
+                impostors.append(take(discriminants.scores(rule, solution, rows), outside))
+            return landmarks, solve(np.ones(len(labels), bool)), impostors
 
-    def windows(self, layout: Arrays, batch: int = 0) -> Evidence:
+        landmarks, solution, impostors = each(of_batch, (split.images, split.labels, terms.rows))
+        impostors = [batches.join(scores, terms.batches) for scores in impostors]
+        return KernelClassifier(landmarks, solution, rule, own), impostors
+
+    def windows(self, terms: BatchedTerms, batch: int = 0) -> Evidence:
         """Returns one batch's windows, with their weights as shares."""
-        names = [g.part.map.name for g in groups(self.parts) for _ in layout["weights"][0, g.slots]]
-        return Evidence(tuple(names), layout["boxes"][batch], layout["weights"][batch])
+        own = groups(self.parts)
+        names = tuple(self.parts[g.part].map.name for g in own for _ in range(g.start, g.stop))
+        return Evidence(names, *take((terms.boxes, terms.weights), batch))
 
-    def explain(
-        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
-    ) -> Evidence:
-        """A window's share is how far the match's lead falls if that window shows an average face.
-
-        The lead is the class's score less the mean score of the other classes.
-        """
-        comparison = self._comparisons(layout, gallery)[layout["batches"][label]]
-        score = functools.partial(
-            discriminants.scores, self.discriminant, _of_batch(state, comparison.number)
+    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+        """A window's share is how far the match's lead falls if it shows an average face."""
+        assignment = np.asarray(fitted.terms.batches)
+        usual = min(_USUAL, np.bincount(assignment[labels]).max())
+        maps = chunked(features.extract, probe, fitted.features)
+        falls = fitted.discriminant.falls(maps, fitted.terms, label, int(usual))
+        names, boxes, _ = self.windows(fitted.terms, int(assignment[label]))
+        return Evidence.of_gains(
+            names, features.restore_boxes(boxes, probe, fitted.features), falls
         )
-        own, usual = comparison.term_kernels(lens.view(probe, self.parts, layout))
-        kernels = own.sum(0) + np.concatenate([np.zeros_like(own[:1]), usual - own])
-        scores = np.asarray(score(kernels))[:, : len(comparison.rows.batch.people)]
-        match = comparison.rows.batch.people == label
-        leads = scores[:, match].mean(1) - scores[:, ~match].mean(1)
-        falls = leads[0] - leads[1:]
-        shares = falls / max(np.abs(falls).sum(), np.finfo(np.float32).tiny)
-        names, boxes, _ = self.windows(layout, comparison.number)
-        return Evidence(names, lens.restore_boxes(boxes, probe, layout), shares)
-
-
-def _of_batch(state: Arrays, number: int) -> Arrays:
-    return {name: array[number] for name, array in state.items()}

@@ -1,43 +1,55 @@
 """The maps that a recipe can look at. Each turns `Faces` into [images, height, width, channels].
 
 A map of a multi-band image holds every band's channels side by side.
+
+>>> import fkjax
+>>> fkjax.maps.Band(fkjax.maps.Ridges(), 1).name
+'ridges, band 1'
 """
 
 import dataclasses
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
+from jaxtyping import Float
 
 from fkjax.images import descriptors, normalise, pyramid, wavelets
 from fkjax.images.phase_congruency import phase_congruency
-from fkjax.parallel import map_images
 from fkjax.recognition.faces import Faces, as_map, prepare
 from fkjax.savable import savable
+from fkjax.tracing import AnyArray, traced
+
+MapArray = Float[AnyArray, "images _height _width _channels"]
+
+_ONE_CALL = threading.RLock()  # A user's function may hold a network that threads cannot share.
 
 
 class Map(Protocol):
-    """A hashable callable that treats each image on its own."""
+    """A hashable, pure callable that treats each image on its own.
+
+    It may have a `prior`: how firmly learned weights are held to the recipe's, if not as usual.
+    """
 
     @property
     def name(self) -> str:
         """A short name for tables and plots."""
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        """Returns [images, height, width, channels]."""
+    def __call__(self, faces: Faces) -> MapArray:
+        """Returns the map of faces whose images are floats."""
 
 
-def _of_bands(function: Callable[[Any], jax.Array], faces: Faces) -> jax.Array:
+@functools.partial(jax.jit, static_argnums=0)
+def _of_bands(function: Callable[[Any], jax.Array], images: jax.Array) -> MapArray:
     """Applies `function`, [N, H, W] -> [N, h, w, channels], to every band."""
-    count, height, width, bands = faces.images.shape
-    planes = np.moveaxis(faces.images, 3, 1).reshape(-1, height, width)
-    maps = map_images(lambda chunk: function(chunk.astype(np.float32)), planes)
-    maps = np.moveaxis(maps.reshape(count, bands, *maps.shape[1:]), 1, 3)
-    return jax.device_put(maps.reshape(*maps.shape[:3], bands * maps.shape[4]))
+    count, height, width, bands = images.shape
+    maps = function(jnp.moveaxis(images, 3, 1).reshape(-1, height, width))
+    maps = jnp.moveaxis(maps.reshape(count, bands, *maps.shape[1:]), 1, 3)
+    return maps.reshape(*maps.shape[:3], bands * maps.shape[4])
 
 
 @savable
@@ -57,16 +69,15 @@ class Intensity:
     def name(self) -> str:
         return f"intensity level {self.level}"
 
-    @functools.partial(jax.jit, static_argnums=0)
     def _compute(self, images: jax.Array) -> jax.Array:
         mask = normalise.oval_mask((images.shape[1], images.shape[2])) if self.mask else None
         images = normalise.equalise(images, mask) if self.equalise else images
-        return pyramid.gaussian_pyramid(normalise.normalise(images, mask))[self.level - 1][
-            ..., None
-        ]
+        levels = pyramid.gaussian_pyramid(normalise.normalise(images, mask))
+        return levels[self.level - 1][..., None]
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(self._compute, faces)
+    @functools.partial(jax.jit, static_argnums=0)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(self._compute, faces.images)
 
 
 @savable
@@ -76,8 +87,8 @@ class Gradients:
 
     name = "gradients"
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(descriptors.gradient_orientations, faces)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(descriptors.gradient_orientations, faces.images)
 
 
 @savable
@@ -87,8 +98,8 @@ class Ridges:
 
     name = "ridges"
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(descriptors.ridges, faces)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(descriptors.ridges, faces.images)
 
 
 @savable
@@ -98,8 +109,8 @@ class SignCodes:
 
     name = "sign codes"
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(descriptors.sign_codes, faces)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(descriptors.sign_codes, faces.images)
 
 
 @savable
@@ -109,8 +120,8 @@ class Gabor:
 
     name = "Gabor magnitudes"
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(descriptors.gabor_magnitudes, faces)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(descriptors.gabor_magnitudes, faces.images)
 
 
 @savable
@@ -121,15 +132,15 @@ class PhaseCongruency:
     pool: int = 4
     name = "phase congruency"
 
-    @functools.partial(jax.jit, static_argnums=0)
     def _compute(self, images: jax.Array) -> jax.Array:
         if self.pool == 1:
             return phase_congruency(images)[..., None]
         channels = jnp.moveaxis(phase_congruency(images, pooled=False), 3, 1)
         return jnp.moveaxis(pyramid.pool(channels, sigma=self.pool / 2, step=self.pool), 1, 3)
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return _of_bands(self._compute, faces)
+    @functools.partial(jax.jit, static_argnums=0)
+    def __call__(self, faces: Faces) -> MapArray:
+        return _of_bands(self._compute, faces.images)
 
 
 @savable
@@ -137,19 +148,32 @@ class PhaseCongruency:
 class Function:
     """Your own function of float32 images in 0..255, [N, H, W] or [N, H, W, bands].
 
-    It returns vectors [N, D] or maps [N, height, width(, channels)].
+    It treats each image on its own, and returns vectors [N, D] or maps [N, height, width(,
+    channels)]. It may be NumPy: under `jit` it is then a host callback, and has no gradient.
     """
 
-    function: Callable[[np.ndarray], ArrayLike]
+    function: Callable[[Any], Any]
 
     @property
     def name(self) -> str:
         return getattr(self.function, "__name__", "function")
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        images = faces.images.astype(np.float32)
-        values = self.function(images[..., 0] if images.shape[3] == 1 else images)
-        return jax.device_put(as_map(values, f"the result of {self.name}", len(faces)))
+    def _compute(self, images: Any) -> MapArray:
+        images = images if traced(images) else np.array(images)  # Its own, to change if it likes.
+        with _ONE_CALL:
+            values = self.function(images[..., 0] if images.shape[3] == 1 else images)
+        return as_map(values, f"the result of {self.name}", len(images))
+
+    def __call__(self, faces: Faces) -> MapArray:
+        try:
+            return self._compute(faces.images)
+        except Exception:  # NumPy, Pillow and OpenCV each refuse a tracer in a way of their own.
+            if not traced(faces.images):
+                raise
+        noise = np.random.default_rng(0).uniform(0, 255, faces.images.shape).astype(np.float32)
+        with jax.ensure_compile_time_eval():
+            result = jax.ShapeDtypeStruct(self._compute(noise).shape, np.float32)
+        return jax.pure_callback(self._compute, result, faces.images, vmap_method="sequential")
 
 
 @savable
@@ -158,14 +182,15 @@ class Given:
     """The array passed under this name in `arrays=`, or "embeddings"."""
 
     name: str
+    prior = 0.5  # A tenth of the usual: it may be worth far more than the pixels, or nothing.
 
-    def __call__(self, faces: Faces) -> jax.Array:
+    def __call__(self, faces: Faces) -> MapArray:
         if self.name not in faces.arrays:
             raise ValueError(f"the recipe needs arrays={{{self.name!r}: ...}}, which is missing")
-        return jax.device_put(faces.arrays[self.name])
+        return faces.arrays[self.name]
 
 
-def _bands(faces: Faces, needed: int) -> np.ndarray:
+def _bands(faces: Faces, needed: int) -> AnyArray:
     if faces.images.shape[3] < needed:
         raise ValueError(
             f"the recipe needs images with {needed} bands, but these have {faces.images.shape[3]}"
@@ -185,8 +210,9 @@ class Band:
     def name(self) -> str:
         return f"{self.map.name}, band {self.band}"
 
-    def __call__(self, faces: Faces) -> jax.Array:
-        return self.map(Faces(_bands(faces, self.band + 1)[..., [self.band]], faces.arrays))
+    def __call__(self, faces: Faces) -> MapArray:
+        images = _bands(faces, self.band + 1)[..., self.band : self.band + 1]
+        return self.map(Faces(images, faces.arrays))
 
 
 @savable
@@ -200,7 +226,8 @@ class Fused:
     def name(self) -> str:
         return f"{self.map.name}, fused"
 
-    def __call__(self, faces: Faces) -> jax.Array:
+    def __call__(self, faces: Faces) -> MapArray:
         images = _bands(faces, 2)
-        fused = map_images(wavelets.fuse, images[..., 0], images[..., 1])
-        return self.map(Faces(prepare(fused, images.shape[1:3], {}).images, faces.arrays))
+        _, height, width, _ = images.shape
+        fused = prepare(wavelets.fuse(images[..., 0], images[..., 1]), (height, width), {})
+        return self.map(Faces(fused.images.astype(images.dtype), faces.arrays))

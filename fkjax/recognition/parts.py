@@ -1,27 +1,25 @@
-"""The parts of a face kernel, and the slots that their terms take in a layout.
-
-A layout holds "batches" [classes], and "corners" [batches, slots, 2], "gammas" and "weights"
-[batches, slots], and "boxes" [batches, slots, 4] for pictures. Each batch's weights sum to one.
-"""
+"""The parts of a face kernel, and the slots that their terms take."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fkjax.kernels.face_kernel import Terms
 from fkjax.kernels.regions import Size
 from fkjax.recognition.maps import Map
-from fkjax.recognition.recipe import Arrays
 from fkjax.savable import savable
+from fkjax.tracing import check_positive
 
 
 @savable
 @dataclasses.dataclass(frozen=True)
 class Part:
     """Some windows of one map, the whole of it, or both.
+
+    >>> import fkjax
+    >>> fkjax.Part(fkjax.maps.Intensity(level=1), window=(12, 16), features=8, whole=1.0).searched
+    8
 
     Attributes:
         map: one of `fkjax.recognition.maps`.
@@ -68,8 +66,8 @@ class Part:
             raise ValueError(
                 f"features, depth and stride must be whole numbers, the last from 1; got {counts}"
             )
-        if self.bandwidth is not None and not 0 < self.bandwidth < math.inf:
-            raise ValueError(f"bandwidth must be positive, got {self.bandwidth}")
+        if self.bandwidth is not None:
+            check_positive(bandwidth=self.bandwidth)
         if self.window is None and (self.searched or self.corners):
             raise ValueError("a part with features or corners needs a window=(rows, columns)")
         if self.searched and (self.corners or self.kernel != "gaussian"):
@@ -84,29 +82,38 @@ class Part:
 
 
 class Group(NamedTuple):
-    """The slots of one part's windows, or of its whole map if `window` is None."""
+    """The slots of one part's windows, or of its whole map if `window` is None. All is static."""
 
-    number: int
-    part: Part
+    part: int
+    map: int  # Its place in `distinct_maps`.
     window: Size | None
-    slots: slice
+    linear: bool
+    start: int
+    stop: int
 
-    def terms(self, layout: Arrays, batch: int) -> Terms:
-        """Returns these slots of one batch."""
-        return Terms(*(layout[name][batch, self.slots] for name in Terms._fields))
+    @property
+    def slots(self) -> slice:
+        """Where its terms stand among all the parts'."""
+        return slice(self.start, self.stop)
 
     def size(self, shape: tuple[int, ...]) -> Size:
         """Returns the window's rows and columns, given the shape of the maps."""
         return self.window or (shape[1], shape[2])
 
 
-def groups(parts: Sequence[Part]) -> list[Group]:
+def distinct_maps(parts: Sequence[Part]) -> tuple[Map, ...]:
+    """Returns each map that the parts look at, once."""
+    return tuple(dict.fromkeys(part.map for part in parts))
+
+
+def groups(parts: Sequence[Part]) -> tuple[Group, ...]:
     """Returns the groups that have weight, in the order of their slots."""
     result: list[Group] = []
     for number, part in enumerate(parts):
         windows = (part.features or len(part.corners)) if part.weight else 0
+        place, linear = distinct_maps(parts).index(part.map), part.kernel == "linear"
         for window, count in ((part.window, windows), (None, int(part.whole > 0))):
             if count:
-                start = result[-1].slots.stop if result else 0
-                result.append(Group(number, part, window, slice(start, start + count)))
-    return result
+                start = result[-1].stop if result else 0
+                result.append(Group(number, place, window, linear, start, start + count))
+    return tuple(result)

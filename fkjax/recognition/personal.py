@@ -1,36 +1,38 @@
 """One person against a sample of the rest (section 6.1.1): a face kernel and a KFD for each person.
 
-The layout is "corners" [classes, features, 2] and the state is a `Subspace` for each class. Samples
-and the bandwidth follow from the gallery as it stands, so a removed person leaves nothing in them.
+Each person is a batch of their own. Samples and the bandwidth follow from the training set as it
+stands, so a removed person leaves nothing in them.
 """
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float
 
 from fkjax.io import limits
 from fkjax.kernels.face_kernel import Terms, face_kernel, mean_distances
 from fkjax.kernels.regions import Size, sliding_regions
 from fkjax.numerics import divide
-from fkjax.parallel import map_chunks, map_devices
+from fkjax.parallel import chunked
+from fkjax.recognition import features
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.calibration import held_out_scores
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Intensity, Map
-from fkjax.recognition.recipe import Arrays, Earlier, Evidence, Scorer
+from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted
 from fkjax.savable import savable
 from fkjax.selection.criteria import Criterion, KernelCriterion
 from fkjax.selection.windows import select_windows
 from fkjax.subspaces.fisher import kfd
 from fkjax.subspaces.subspace import Subspace, project
+from fkjax.tracing import AnyArray, check_positive, namespace, take, traced
 
-_PEOPLE_AT_ONCE = 8
+_PEOPLE_AT_ONCE = 8  # So the programs and their memory do not grow with the gallery.
 
 
 def samples(labels: np.ndarray, size: int) -> np.ndarray:
@@ -53,39 +55,58 @@ def samples(labels: np.ndarray, size: int) -> np.ndarray:
     return rows
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _each(function: Callable[..., Any], recipe: Any, items: Any, *shared: Any) -> Any:
-    return map_devices(lambda item, *shared: function(recipe, *item, *shared), items, *shared)
+def _for_people(function: Callable[..., Any], people: tuple, *shared: Any, **options: Any) -> Any:
+    """Stacks `function(sample's maps, *own, *rest)` over `people` (rows, *own).
+
+    `shared` is the training set's maps, and then the rest.
+    """
+    size, static = _PEOPLE_AT_ONCE * jax.local_device_count(), (function, *options.items())
+    return chunked(_gather, people, *shared, size=size, static=static)
 
 
-class _Problems:
-    """Every person's two-class problem, in which they are class 1."""
+def _gather(people: tuple, maps: AnyArray, *shared: Any, static: tuple) -> Any:
+    return _each(static, (take(maps, people[0]), *people[1:]), *shared)
 
-    def __init__(self, recipe: "PersonalKernel", gallery: Gallery) -> None:
-        self.recipe, self.maps = recipe, np.asarray(gallery.faces.map(recipe.map))
-        self.rows = samples(gallery.labels, recipe.sample)
-        own = gallery.labels[self.rows] == np.arange(gallery.classes)[:, None]
-        self.labels = own.astype(np.int32)
-        distance = mean_distances(self.maps, window=recipe.window).mean()
-        self.gamma = divide(1, recipe.bandwidth * distance)
 
-    def run(
-        self,
-        function: Callable[..., jax.Array],
-        people: np.ndarray,
-        own: Sequence[Any],
-        *shared: Any,
-    ) -> np.ndarray:
-        """Stacks `function(recipe, sample, *their rows of own, gamma, *shared)` for some people.
+@functools.partial(jax.jit, static_argnums=0)
+def _each(static: tuple, people: tuple, *shared: Any) -> Any:
+    return jax.lax.map(lambda own: static[0](*own, *shared, **dict(static[1:])), people)
 
-        They go a few at a time, so the programs and their memory do not grow with the gallery.
-        """
 
-        def chunk(people: np.ndarray) -> jax.Array:
-            items = self.maps[self.rows[people]], *jax.tree.map(lambda a: a[people], own)
-            return _each(function, self.recipe, items, self.gamma, *shared)
+def _select(sample: Array, labels: Array, gamma: Array, **options: Any) -> Array:
+    sample, gamma = jax.lax.stop_gradient((sample, gamma))
+    return select_windows(sample, labels, gamma, classes=2, **options).subsets[-1]
 
-        return map_chunks(chunk, people, _PEOPLE_AT_ONCE * jax.local_device_count())
+
+def _solve(sample: Array, labels: Array, terms: Terms, ridge: Array, window: Size) -> Subspace:
+    return kfd(face_kernel(sample, sample, terms, window=window), labels, ridge=ridge)
+
+
+def _score(sample: Array, terms: Terms, subspace: Subspace, probes: Array, window: Size) -> Array:
+    return project(subspace, face_kernel(probes, sample, terms, window=window))[:, 0]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class PersonalClassifier:
+    """Projects probes on every person's discriminant.
+
+    Attributes:
+        maps: the training set's, [images, height, width, channels].
+        samples: each person's rows of them, [classes, sample].
+        subspace: each person's direction, with a leading axis of classes.
+        window: rows and columns.
+    """
+
+    maps: Any
+    samples: Any
+    subspace: Any
+    window: Size = dataclasses.field(metadata={"static": True})
+
+    def scores(self, maps: Maps, terms: BatchedTerms) -> Float[AnyArray, "images classes"]:
+        """Costs a product with each person's sample for each of their windows."""
+        people = self.samples, terms.rows, self.subspace
+        return _for_people(_score, people, self.maps, *maps, window=self.window).T
 
 
 @savable
@@ -123,90 +144,79 @@ class PersonalKernel:
     def __post_init__(self) -> None:
         for name in ("window", "size"):
             object.__setattr__(self, name, tuple(map(int, getattr(self, name))))
-        for name, bound in {"features": 0, "sample": 1, "bandwidth": 0, "ridge": 0}.items():
-            if not bound < getattr(self, name) < math.inf:
-                raise ValueError(f"{name} must be a number over {bound}, got {getattr(self, name)}")
+        check_positive(features=self.features, bandwidth=self.bandwidth, ridge=self.ridge)
+        if self.sample < 2:
+            raise ValueError(f"sample must be at least 2, got {self.sample}")
 
-    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns each person's windows. Given an earlier layout, searches only for newcomers."""
-        problems = _Problems(self, gallery)
-        regions = sliding_regions(problems.maps.shape[1:3], self.window, self.stride)
+    @property
+    def extraction(self) -> Extraction:
+        """The one map."""
+        return Extraction((self.map,))
+
+    def _problems(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each person's sample, and its labels: 1 for that person and 0 for the rest."""
+        rows = samples(labels, self.sample)
+        return rows, (labels[rows] == np.arange(len(rows))[:, None]).astype(np.int32)
+
+    def _gamma(self, training: TrainingSet) -> Array:
+        distances = mean_distances(training.maps[0], window=self.window)
+        return divide(1, self.bandwidth * distances.mean())
+
+    def terms(self, training: TrainingSet, corners: AnyArray) -> BatchedTerms:
+        """Returns the terms of windows [classes, features, 2] that weigh the same."""
+        gamma, ones = self._gamma(training), np.ones(corners.shape[:2], np.float32)
+        xp, shape = namespace(corners, gamma), training.maps[0].shape[1:3]
+        cells = xp.concatenate([corners, np.broadcast_to(self.window, corners.shape)], 2)
+        boxes = cells.astype(np.float32) / np.array([[shape * 2]], np.float32)
+        return BatchedTerms(corners, xp.asarray(gamma) * ones, ones, boxes, np.arange(len(ones)))
+
+    def select(self, training: TrainingSet, earlier: Earlier | None = None) -> BatchedTerms:
+        """Returns each person's windows. Given earlier terms, searches only for newcomers."""
+        (maps,), problems = training.maps, self._problems(training.labels)
+        regions = sliding_regions(maps.shape[1:3], self.window, self.stride)
         if len(regions) < self.features:
             raise ValueError(
                 f"features is {self.features}, but the map has only {len(regions)} such windows; "
                 "ask for fewer, or give a smaller window or stride"
             )
         limits.check_memory(
-            4 * len(regions) * problems.rows.shape[1] ** 2,
+            4 * len(regions) * problems[0].shape[1] ** 2,
             f"Give {self.name} a smaller sample or a larger stride.",
         )
-        corners = np.empty((gallery.classes, self.features, 2), np.int32)
-        new = np.ones(gallery.classes, bool) if earlier is None else earlier.classes < 0
-        if earlier is not None:
-            corners[~new] = earlier.layout["corners"][earlier.classes[~new]]
-        if new.any():
-            chosen = problems.run(PersonalKernel._select, np.flatnonzero(new), [problems.labels])
-            if (chosen < 0).any():
+
+        def search(people: np.ndarray | slice) -> AnyArray:
+            options: dict = {"window": self.window, "size": self.features, "stride": self.stride}
+            arguments = take(problems, people), maps, self._gamma(training)
+            chosen = _for_people(_select, *arguments, criterion=self.criterion, **options)
+            if not traced(chosen) and np.any(np.asarray(chosen) < 0):
                 raise ValueError("the criterion is finite for too few windows; raise the bandwidth")
-            corners[new] = regions[chosen]
-        return {"corners": corners}
+            return take(regions, chosen)
+
+        if earlier is None:
+            return self.terms(training, search(slice(None)))
+        corners = take(earlier.terms.corners, earlier.classes)
+        if (new := earlier.classes < 0).any():
+            corners[new] = search(new)
+        return self.terms(training, corners)
 
     def solve(
-        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
-    ) -> tuple[Arrays, list[np.ndarray]]:
+        self, training: TrainingSet, terms: BatchedTerms, folds: Sequence[np.ndarray] = ()
+    ) -> tuple[PersonalClassifier, list[np.ndarray]]:
         """Returns each person's discriminant, and the scores of people who are in no sample."""
-        problems, corners = _Problems(self, gallery), layout["corners"]
-        people = np.arange(gallery.classes)
-        solved = problems.run(PersonalKernel._solve, people, [corners, problems.labels])
-        strangers = [held_out_scores(self, {"corners": corners[~f]}, gallery, f) for f in folds]
-        return {"coefficients": solved[:, :-1], "offset": solved[:, -1]}, strangers
+        (maps,), (rows, labels) = training.maps, self._problems(training.labels)
+        people = rows, labels, terms.rows
+        subspace = _for_people(_solve, people, maps, self.ridge, window=self.window)
+        impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
+        return PersonalClassifier(maps, rows, subspace, self.window), impostors
 
-    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
-        """Returns the function that projects probes on every person's discriminant."""
-        problems, people = _Problems(self, gallery), np.arange(gallery.classes)
-        own = layout["corners"], state
-        return lambda probes: (
-            problems.run(PersonalKernel._score, people, own, probes.map(self.map)).T
-        )
-
-    def explain(
-        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
-    ) -> Evidence:
+    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
         """A score is a sum over windows. A share is a window's term, less its mean on the rest."""
-        problems = _Problems(self, gallery)
-        sample = problems.maps[problems.rows[label]]
-        faces = np.concatenate([probe.map(self.map), sample[problems.labels[label] == 0]])
-        corners = layout["corners"][label]
-        kernels = np.stack([self._kernel(faces, sample, c[None], problems.gamma) for c in corners])
-        gains = (kernels[:, 0] - kernels[:, 1:].mean(1)) @ state["coefficients"][label, :, 0]
-        shares = np.asarray(divide(gains, np.abs(gains).sum()))
-        boxes = np.hstack([corners, np.broadcast_to(self.window, corners.shape)])
-        return Evidence((self.map.name,) * len(corners), boxes / (sample.shape[1:3] * 2), shares)
-
-    def _kernel(self, x: Any, y: Any, corners: Any, gamma: jax.Array) -> jax.Array:
-        ones = jnp.ones(len(corners))
-        return face_kernel(x, y, Terms(corners, gamma * ones, ones), window=self.window)
-
-    def _select(self, sample: jax.Array, labels: jax.Array, gamma: jax.Array) -> jax.Array:
-        return select_windows(
-            sample,
-            labels,
-            gamma,
-            classes=2,
-            window=self.window,
-            size=self.features,
-            criterion=self.criterion,
-            stride=self.stride,
-        ).subsets[-1]
-
-    def _solve(
-        self, sample: jax.Array, corners: jax.Array, labels: jax.Array, gamma: jax.Array
-    ) -> jax.Array:
-        """Returns the coefficients with the offset as a last row, [sample + 1, 1]."""
-        kernel = self._kernel(sample, sample, corners, gamma)
-        return jnp.vstack(kfd(kernel, labels, ridge=self.ridge))
-
-    def _score(
-        self, sample: jax.Array, corners: jax.Array, state: dict, gamma: jax.Array, x: jax.Array
-    ) -> jax.Array:
-        return project(Subspace(**state), self._kernel(x, sample, corners, gamma))[:, 0]
+        own = fitted.discriminant
+        rows, terms, subspace = take((own.samples, fitted.terms.rows, own.subspace), label)
+        sample, (seen,) = take(own.maps, rows), chunked(features.extract, probe, fitted.features)
+        faces = np.concatenate([seen, sample[labels[rows] != label]])
+        singles = (take(terms, slice(at, at + 1)) for at in range(self.features))
+        kernels = np.stack([face_kernel(faces, sample, t, window=self.window) for t in singles])
+        gains = (kernels[:, 0] - kernels[:, 1:].mean(1)) @ subspace.coefficients[:, 0]
+        boxes = take(fitted.terms.boxes, label)
+        return Evidence.of_gains((self.map.name,) * self.features, boxes, gains)

@@ -1,48 +1,85 @@
-"""What a recipe is: frozen data that tells the one `fit` how to learn and how to score."""
+"""What a recipe is: frozen data that says how to learn a `Fitted`, which maps faces to scores."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import numpy as np
+from jaxtyping import Float, Int
 
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.kernels.face_kernel import Terms
+from fkjax.parallel import chunked
+from fkjax.recognition import features
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import Extraction, Features, Maps, TrainingSet
+from fkjax.tracing import AnyArray, on_device
 
-Arrays = dict[str, np.ndarray]
-Scorer = Callable[[Faces], jax.Array | np.ndarray]
+CHUNK = 256  # Probes scored at once: enough to repay reading the landmarks' maps.
 
-CHUNK = 256
-_SMALL_CHUNK = 16
+
+class BatchedTerms(NamedTuple):
+    """A face kernel, the sum of weight x exp(-gamma d2) over windows, for each batch of people."""
+
+    corners: Int[AnyArray, "batches windows 2"]  # Top and left, in cells of the window's map.
+    gammas: Float[AnyArray, "batches windows"]
+    weights: Float[AnyArray, "batches windows"]
+    boxes: Float[AnyArray, "batches windows 4"]  # For pictures, as in `Evidence`.
+    batches: Int[AnyArray, " classes"]  # Each person's batch.
+
+    @property
+    def rows(self) -> Terms:
+        """The kernels' own terms, each with a leading axis of batches."""
+        return Terms(self.corners, self.gammas, self.weights)
 
 
 class Earlier(NamedTuple):
-    """The layout of the model that `enroll` or `remove` started from.
+    """The terms of the model that `enroll` or `remove` started from."""
 
-    Attributes:
-        layout: what `Recipe.select` returned for that model.
-        classes: [classes], each present class's index in that model, or -1 for a new person.
-    """
-
-    layout: Arrays
-    classes: np.ndarray
+    terms: Any
+    classes: Int[np.ndarray, " classes"]  # Each class's index in that model, or -1 if it is new.
 
 
 class Evidence(NamedTuple):
-    """Where a model looked, and what each place gave to one match.
+    """Where a model looked, and what each place gave to one match."""
+
+    names: tuple[str, ...]  # The map of each window.
+    boxes: Float[np.ndarray, "windows 4"]  # Top, left, height and width, in fractions of the image.
+    shares: Float[np.ndarray, " windows"]  # Signed; their absolute values sum to one.
+
+    @classmethod
+    def of_gains(cls, names: tuple[str, ...], boxes: np.ndarray, gains: np.ndarray) -> "Evidence":
+        """Scales what each window gained for a match to shares."""
+        return cls(names, boxes, gains / max(np.abs(gains).sum(), np.finfo(np.float32).tiny))
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A registered dataclass: a solved discriminant, and what it keeps of the training set."""
+
+    def scores(self, maps: Maps, terms: Any) -> Float[AnyArray, "images classes"]:
+        """Scores the probes' maps. It is pure, and higher is more alike."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    """All that a recipe has learned, as a pytree of arrays. `fkjax.apply` scores with it.
 
     Attributes:
-        names: the map of each window.
-        boxes: [windows, 4] as top, left, height and width, in fractions of the image.
-        shares: [windows], signed; their absolute values sum to one.
+        features: the registration and the whitening.
+        terms: `BatchedTerms`, or None for a modular recipe, which chooses no windows.
+        discriminant: the subspace, with the training images' maps that probes are compared with.
     """
 
-    names: tuple[str, ...]
-    boxes: np.ndarray
-    shares: np.ndarray
+    features: Features
+    terms: Any
+    discriminant: Any
 
 
+@runtime_checkable
 class Recipe(Protocol):
-    """A hashable frozen dataclass, marked `savable`, that learns in two steps."""
+    """A frozen dataclass, marked `savable`, whose `select` and `solve` are pure."""
 
     @property
     def name(self) -> str:
@@ -52,34 +89,54 @@ class Recipe(Protocol):
     def size(self) -> tuple[int, int]:
         """Rows and columns that every image is resized to."""
 
-    def select(self, gallery: Gallery, earlier: Earlier | None = None) -> Arrays:
-        """Returns the layout: where to look. Given an earlier one, keeps its windows."""
+    @property
+    def extraction(self) -> Extraction:
+        """The features that it learns from."""
+
+    def select(self, training: TrainingSet, earlier: Earlier | None = None) -> BatchedTerms | None:
+        """Returns where to look. Given earlier terms, keeps their windows."""
 
     def solve(
-        self, layout: Arrays, gallery: Gallery, folds: Sequence[np.ndarray]
-    ) -> tuple[Arrays, list[np.ndarray]]:
-        """Returns the state learned from the gallery, and strangers' scores for calibration.
+        self, training: TrainingSet, terms: Any, folds: Sequence[np.ndarray] = ()
+    ) -> tuple[Classifier, list[np.ndarray]]:
+        """Returns the discriminant, and impostors' scores for calibration.
 
         Each fold is a bool [classes] of people to hold out. Its result is [their images, classes]:
-        their scores under a state learned without them, minus infinity in held-out columns.
+        their scores under a discriminant solved without them, minus infinity in held-out columns.
         """
 
-    def scorer(self, layout: Arrays, state: Arrays, gallery: Gallery) -> Scorer:
-        """Returns a function from a fixed-size chunk of probes to scores [probes, classes]."""
-
-    def explain(
-        self, layout: Arrays, state: Arrays, gallery: Gallery, probe: Faces, label: int
-    ) -> Evidence:
-        """Returns what each window gave to the match of one probe with class `label`."""
+    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+        """Returns what each window gave to one probe's match with `label`, of training `labels`."""
 
 
-def score_faces(scorer: Scorer, faces: Faces) -> np.ndarray:
-    """Returns [probes, classes]. Chunks have one of two sizes, so a new count compiles nothing."""
-    results, start = [], 0
-    while start < len(faces):
-        left = len(faces) - start
-        size = CHUNK if left > 4 * _SMALL_CHUNK else _SMALL_CHUNK
-        rows = np.minimum(np.arange(start, start + size), len(faces) - 1)
-        results.append(np.asarray(scorer(faces.take(rows)))[:left])
-        start += size
-    return np.concatenate(results)
+def learn_faces(
+    recipe: Recipe,
+    faces: Faces,
+    labels: np.ndarray,
+    *,
+    terms: BatchedTerms | None = None,
+    earlier: Earlier | None = None,
+    folds: Sequence[np.ndarray] = (),
+) -> tuple[Fitted, list[np.ndarray]]:
+    """Returns what a recipe learns from prepared faces, and the scores of each fold's impostors."""
+    training = features.learn(recipe.extraction, faces, labels)
+    terms = recipe.select(training, earlier) if terms is None else terms
+    discriminant, impostors = recipe.solve(training, terms, folds)
+    return on_device(Fitted(training.features, terms, discriminant)), impostors
+
+
+def score_faces(fitted: Fitted, faces: Faces) -> Float[AnyArray, "images classes"]:
+    """Scores prepared faces. Every recipe's probes take this way, traced or not."""
+    if not len(faces):
+        raise ValueError("there are no images to score")
+    return chunked(_score, faces, fitted, size=CHUNK)
+
+
+def _score(faces: Faces, fitted: Fitted) -> AnyArray:
+    maps = chunked(features.extract, faces, fitted.features)
+    return fitted.discriminant.scores(maps, fitted.terms)
+
+
+def score_maps(maps: Maps, discriminant: Classifier, terms: Any) -> AnyArray:
+    """Scores maps that are at hand. Call it through `chunked`."""
+    return discriminant.scores(maps, terms)

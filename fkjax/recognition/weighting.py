@@ -6,42 +6,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from fkjax.recognition import batches
-from fkjax.recognition.comparison import kernel_of
-from fkjax.recognition.faces import Gallery
-from fkjax.recognition.maps import Given
+from fkjax.recognition.classifier import kernel
+from fkjax.recognition.features import TrainingSet
 from fkjax.recognition.parts import Part, groups
-from fkjax.recognition.recipe import Arrays
+from fkjax.recognition.recipe import BatchedTerms
 from fkjax.selection.weights import held_out_weights
+from fkjax.tracing import AnyArray, each, on_host, stack, take
 
-_SAMPLE = 384
-# Maps of the pixels are of like worth, and are held close. A user's array may be worth anything.
-_PRIOR, _GIVEN_PRIOR = 5.0, 0.5
+_SAMPLE = 384  # Each of Adam's steps inverts a matrix of this side.
+_PRIOR = 5.0  # Maps of the pixels are of like worth, so their weights are held close.
 
 
-def learn(parts: Sequence[Part], layout: Arrays, gallery: Gallery, mirror: bool) -> np.ndarray:
-    """Returns the layout's weights [batches, slots], with each group's scaled by a learned factor.
+def learn(parts: Sequence[Part], terms: BatchedTerms, training: TrainingSet) -> BatchedTerms:
+    """Scales each group's weights by a learned factor. Each batch's still sum to one.
 
     An image and its mirror image enter as one averaged row, so they are held out together.
     """
-    own, weights = groups(parts), layout["weights"].copy()
+    own = groups(parts)
     if len(own) == 1:
-        return weights
-    prior = np.array([_GIVEN_PRIOR if type(g.part.map) is Given else _PRIOR for g in own])
-    for number, batch in enumerate(batches.split(gallery.labels, layout["batches"], _SAMPLE)):
+        return terms
+    prior = np.array([getattr(parts[group.part].map, "prior", _PRIOR) for group in own], np.float32)
+    group_of_slot = np.repeat(np.arange(len(own)), [group.stop - group.start for group in own])
+    split = batches.split(training.labels, terms.batches, len(terms.weights), _SAMPLE)
+
+    def of_batch(batch: tuple) -> AnyArray:
+        images, labels, rows = batch
+        sides = [take(training.sides, (images, side)) for side in range(training.sides[0].shape[1])]
         kernels = []
         for group in own:
-            sides = [
-                np.asarray(gallery.faces.map(group.part.map, mirror=side))[batch.images]
-                for side in sorted({False, mirror})
-            ]
             pairs = itertools.combinations_with_replacement(sides, 2)
-            blocks = [np.asarray(kernel_of([group], [x], [y], layout, number)) for x, y in pairs]
-            if mirror:
-                blocks.append(blocks[1].T)
-            kernels.append(np.mean(blocks, 0))
-        shares = np.array([weights[number, group.slots].sum() for group in own])
-        options = {"classes": batch.classes, "shares": shares, "prior": prior}
-        factors = held_out_weights(np.stack(kernels), batch.labels, **options)
-        for group, factor in zip(own, np.asarray(factors), strict=True):
-            weights[number, group.slots] *= factor
-    return weights / weights.sum(1, keepdims=True)
+            blocks = on_host([kernel(x, y, rows, groups=(group,)) for x, y in pairs])
+            kernels.append(stack(blocks + [block.T for block in blocks[1:2]]).mean(0))
+        shares = stack([rows.weights[group.slots].sum() for group in own])
+        options = {"classes": split.classes, "shares": shares, "prior": prior}
+        factors = held_out_weights(stack(kernels), labels, **options)
+        weights = rows.weights * take(factors, group_of_slot)
+        return weights / weights.sum()
+
+    return terms._replace(weights=each(of_batch, (split.images, split.labels, terms.rows)))

@@ -1,4 +1,5 @@
 import csv
+import inspect
 import sys
 import types
 
@@ -63,7 +64,7 @@ def test_each_peer_agrees_with_fkjax(case, work):
 def test_the_peers_preprocess_as_fkjax_does(work):
     images = work.part("gallery").images
     for level, maps in enumerate(preprocessing.pyramid(images), 1):
-        expected = Intensity(level)(Faces(images[..., None]))[..., 0]
+        expected = Intensity(level)(Faces(images[..., None].astype(np.float32)))[..., 0]
         np.testing.assert_allclose(maps, expected, atol=1e-4)
 
 
@@ -85,7 +86,8 @@ def test_made_up_people_are_seeded_and_all_different():
 
 
 def test_every_function_and_command_has_a_case():
-    assert {*public.ARGUMENTS, "Model", "recipes"} == set(fkjax.__all__)
+    functions = {name for name in fkjax.__all__ if inspect.isfunction(getattr(fkjax, name))}
+    assert {*public.ARGUMENTS, "sweep"} == functions  # The case "protocol" times sweep.
     assert {line.split()[0] for line in programs.LINES.values()} == set(COMMANDS)
     names = [case.name for cases in groups.GROUPS.values() for case in cases()]
     assert len(set(names)) == len(names) and "study.mrfk" in names

@@ -7,6 +7,7 @@ import fkjax
 from experiments import batching, feature_kernels, window_sizes
 from experiments.study_parts.window_grid import Setting
 from experiments.support.trial import Source
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity
 from tests.experiments import small
 
@@ -47,7 +48,7 @@ def test_feature_kernels():
     assert pictures() == {"errors", "placement", "projection_maps", "kernel_maps", "peaks"}
 
     gallery = first_gallery()
-    maps = np.asarray(gallery.faces.map(Intensity(1)), float)
+    maps = np.asarray(compute_map(Intensity(1), gallery.faces), float)
     squares = (maps[:, None] - maps[None]) ** 2
     distances = np.lib.stride_tricks.sliding_window_view(squares, (12, 16), (2, 3)).sum((4, 5, 6))
     kernels = np.exp(-distances / (8 * distances[~np.eye(len(maps), dtype=bool)].mean()))
@@ -74,7 +75,7 @@ def test_window_sizes():
         for column in ("mean_distance", "corrected_distance")
     )
     np.testing.assert_allclose(raw / corrected, [1, 4, 16])
-    corner = np.asarray(first_gallery().faces.map(Intensity(2)), float)[:, :16, :20]
+    corner = np.asarray(compute_map(Intensity(2), first_gallery().faces), float)[:, :16, :20]
     assert raw[1] == pytest.approx(2 * corner.var(0, ddof=1).sum(), rel=1e-4)
     assert sum(row["method"].startswith("MRFK-123") for row in rows) == 3
     assert pictures() == {"errors", "windows", "searches", "resolution_bias"}

@@ -3,8 +3,10 @@ from scipy import ndimage
 
 from fkjax.images import jitter
 from fkjax.images.registration import register
-from fkjax.recognition import lens
-from fkjax.recognition.faces import Faces, Gallery
+from fkjax.recognition import features
+from fkjax.recognition.faces import Faces
+from fkjax.recognition.features import Extraction
+from fkjax.recognition.maps import Intensity
 from tests.recognition.people import LABELS, orl, training
 
 
@@ -32,7 +34,9 @@ def test_each_seed_spoils_in_its_own_way():
 def test_registration_undoes_known_moves(rng):
     images = training()[..., None]
     shaken = np.asarray(jitter.move(images, rng.uniform(-4, 4, (len(images), 4))))
-    steps = lens.learn(Gallery(Faces(shaken), LABELS), (), 3, True)["registration"]
+    steps = features.learn(
+        Extraction((Intensity(1),), (), 3, True), Faces(shaken), LABELS
+    ).features.registration
     assert len(steps) == 3
     moves = rng.uniform(-3, 3, (len(images), 4))
     left = register(jitter.move(images, moves), steps)[1] + moves - register(images, steps)[1]

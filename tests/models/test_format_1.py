@@ -26,3 +26,15 @@ def test_a_model_gives_its_recorded_answers(name):
 def test_the_models_hold_every_class_of_the_format():
     headers = [zipfile.ZipFile(file).read("fkjax-model.json") for file in FOLDER.glob("*.fkjax")]
     assert len(set(re.findall(rb'"type": "(\w+)"', b"".join(headers)))) == 29
+
+
+@pytest.mark.parametrize("name", ["default", "hybrid", "ckfd", "personal", "adaptive_modules"])
+def test_a_model_explains_as_it_did_and_is_saved_with_the_same_arrays(name, tmp_path):
+    model, (probes, _) = fkjax.load(FOLDER / f"{name}.fkjax"), inputs(name, PROBES)
+    shares = fkjax.explain(model, probes[1]).shares[:40]
+    np.testing.assert_allclose(shares, RECORDED[name]["shares"], atol=1e-3)
+    fkjax.save(model, tmp_path / "again")
+    with np.load(FOLDER / f"{name}.fkjax") as released, np.load(tmp_path / "again") as again:
+        for key in set(released) - {"fkjax-model.json"}:
+            rounded = released[key].astype(again[key].dtype)  # Boxes were float64.
+            np.testing.assert_array_equal(again[key], rounded)

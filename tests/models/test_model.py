@@ -1,5 +1,7 @@
 import dataclasses
+import pickle
 
+import jax
 import numpy as np
 import pytest
 
@@ -180,13 +182,13 @@ def test_remove_keeps_the_windows_and_nothing_of_the_person_and_enroll_undoes_it
 
     # Had the person looked like anyone else, the result would be the same.
     images = np.where(gone[:, None, None], orl()[30, 0], training())
-    gallery = type(model.gallery)(model.prepare(images, {}), model.gallery.labels)
-    other = fkjax.remove(dataclasses.replace(model, gallery=gallery, state={}), 2)
-    np.testing.assert_equal(other.state, without.state)
+    gallery = type(model.gallery)(model.fitted.features.prepare(images, {}), model.gallery.labels)
+    other = fkjax.remove(dataclasses.replace(model, gallery=gallery), 2)
+    jax.tree.map(np.testing.assert_array_equal, other.fitted, without.fitted)
 
     again = fkjax.enroll(without, training()[gone], LABELS[gone])
     for changed in (without, again):
-        np.testing.assert_array_equal(changed.layout["corners"], model.layout["corners"])
+        np.testing.assert_array_equal(changed.fitted.terms.corners, model.fitted.terms.corners)
     assert np.mean(fkjax.predict(again, probes()) == scores.argmax(1)) > 0.9
     np.testing.assert_array_equal(fkjax.scores(model, probes()), scores)
 
@@ -196,3 +198,15 @@ def test_the_last_two_people_of_different_batches_can_still_be_told_apart():
     theirs = np.isin(TRUTH, [3, 12])
     np.testing.assert_array_equal(fkjax.predict(model, probes()[theirs]), TRUTH[theirs])
     assert np.isfinite(model.thresholds.identify)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_model_that_has_answered_pickles_and_has_not_changed(name):
+    model = fitted(name)
+    before = pickle.dumps(model)
+    answers = fkjax.identify(model, probes()), fkjax.scores(model, probes())
+    fkjax.explain(model, probes()[0])
+    assert pickle.dumps(model) == before
+    copy = pickle.loads(before)
+    np.testing.assert_array_equal(fkjax.identify(copy, probes()), answers[0])
+    np.testing.assert_array_equal(fkjax.scores(copy, probes()), answers[1])

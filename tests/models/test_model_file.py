@@ -121,7 +121,7 @@ def test_the_size_limit_holds_for_reading_and_writing(file, monkeypatch):
 def test_a_failed_write_leaves_the_old_model_and_no_draft(file):
     before = file.read_bytes()
     with pytest.raises(ValueError, match="pickle"):
-        fkjax.save(dataclasses.replace(fit(), state={"bad": np.array([print])}), file)
+        fkjax.save(dataclasses.replace(fit(), classes=np.array([print])), file)
     with pytest.raises(ValueError, match="exists"):
         fkjax.save(fit(list("wxyz")), file, overwrite=False)
     assert file.read_bytes() == before and not list(file.parent.glob(".*.part"))
@@ -138,20 +138,22 @@ with replacing(sys.argv[1], mode=0o600) as stream:
 
 
 def test_remove_leaves_nothing_of_the_person_even_after_a_killed_write(tmp_path):
-    file, model = tmp_path / "m", fit(["Ann", "Bob", "Cy", "Quentin"])
+    def held():
+        with zipfile.ZipFile(file) as archive:
+            content = b"".join(archive.read(name) for name in archive.namelist())
+        return [part in content for part in (*traces, "Cy".encode("utf-32-le"))]
+
+    file, model = tmp_path / "m", fit(["Ann", "Bob", "Cy", "Quentin"], recipe=fkjax.recipes.pca())
+    features = np.asarray(model.fitted.discriminant.solution.neighbours.points)[0, 3]
+    image, name = model.gallery.faces.images[6], "Quentin".encode("utf-32-le")
+    traces = image.tobytes(), features.tobytes(), name
     fkjax.save(model, file)
+    assert held() == [True] * 4
     killed = subprocess.run([sys.executable, "-c", KILLED_WRITER, file])
     assert killed.returncode == -signal.SIGKILL and list(tmp_path.glob(".*.part"))
     model_file.update(file, lambda model: fkjax.remove(model, ["Quentin"]))
     assert [path for path in tmp_path.iterdir() if path.stat().st_size] == [file]
-    with zipfile.ZipFile(file) as archive:
-        content = b"".join(archive.read(name) for name in archive.namelist())
-    for person, held in ((2, True), (3, False)):
-        image, features = model.gallery.faces.images[2 * person], model.state["means"][person]
-        name = model.classes[person].encode("utf-32-le")
-        assert [part in content for part in (image.tobytes(), features.tobytes(), name)] == [
-            held
-        ] * 3
+    assert held() == [False, False, False, True]
 
 
 def test_enrolls_at_once_lose_nobody(file):

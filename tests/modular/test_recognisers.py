@@ -10,7 +10,8 @@ from fkjax import recipes
 from fkjax.modular.maps import Pixels
 from fkjax.modular.modules import Blocks, Neighbourhoods
 from fkjax.modular.recipes import SINGLE_SENSOR
-from fkjax.recognition.faces import Faces, Gallery, prepare
+from fkjax.recognition import features
+from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.maps import Intensity
 
 SIZE = (16, 16)
@@ -134,6 +135,7 @@ def test_bad_settings_are_refused_by_fit(people, build, message):
 
 def test_a_gallery_too_large_for_its_modules_is_refused():
     recipe = dataclasses.replace(SMALL[3], maps=(Pixels(),), modules=Blocks((1, 1)))
-    gallery = Gallery(Faces(np.zeros((20_000, 2, 2, 1), np.uint8)), np.arange(20_000) // 2)
+    images = np.zeros((20_000, 2, 2, 1), np.uint8)
+    training = features.learn(recipe.extraction, Faces(images), np.arange(20_000) // 2)
     with pytest.raises(ValueError, match="fewer images"):
-        recipe.select(gallery)
+        recipe.select(training)

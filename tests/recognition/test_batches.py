@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -37,14 +38,32 @@ def test_splitting_gives_each_image_to_its_persons_batch_once(rng):
     for _ in range(50):
         labels = rng.permutation(np.r_[0:11, rng.integers(0, 11, 20)])
         assignment = rng.permutation(batches.arbitrary(11, 4))
-        split = batches.split(labels, assignment)
-        assert len({(len(b.images), len(b.labels), b.classes) for b in split}) == 1
-        for number, batch in enumerate(split):
-            real = batch.labels >= 0
-            assert sorted(batch.images[real]) == list(np.flatnonzero(assignment[labels] == number))
-            np.testing.assert_array_equal(
-                batch.people[batch.labels[real]], labels[batch.images[real]]
-            )
+        split = batches.split(labels, assignment, 3)
+        assert split.classes == 4
+        for number, (images, local) in enumerate(zip(split.images, split.labels, strict=True)):
+            real, people = local >= 0, np.flatnonzero(assignment == number)
+            assert sorted(images[real]) == list(np.flatnonzero(assignment[labels] == number))
+            np.testing.assert_array_equal(people[local[real]], labels[images[real]])
+            assert len(set(local[: len(people)])) == len(people)
+
+
+@pytest.mark.parametrize("most", [None, 7])
+def test_a_traced_assignment_splits_alike_but_for_more_padding(rng, most):
+    labels = rng.permutation(np.r_[0:11, rng.integers(0, 11, 20)])
+    traced = jax.jit(lambda assignment: batches.split(labels, assignment, 3, most)[:2])
+    for _ in range(20):
+        assignment = rng.permutation(batches.arbitrary(11, 4))
+        expected, (images, local) = batches.split(labels, assignment, 3, most), traced(assignment)
+        length = expected.images.shape[1]
+        np.testing.assert_array_equal(np.asarray(images)[:, :length], expected.images)
+        np.testing.assert_array_equal(np.asarray(local)[:, :length], expected.labels)
+        assert (np.asarray(local)[:, length:] == -1).all()
+
+
+def test_joining_gives_each_class_its_own_batchs_column():
+    scores = np.array([[[10, 11, 12]], [[20, 21, -1]]])
+    joined = batches.join(scores, np.array([1, 0, 0, 1, 0]))
+    assert joined.tolist() == [[20, 10, 11, 21, 12]]
 
 
 @pytest.mark.parametrize(
@@ -53,6 +72,6 @@ def test_splitting_gives_each_image_to_its_persons_batch_once(rng):
 @pytest.mark.parametrize("most", [4, 12])
 def test_a_sample_holds_two_people_and_a_pair_of_one_if_it_can(rng, counts, most):
     labels = rng.permutation(np.repeat(np.arange(len(counts)), counts))
-    (batch,) = batches.split(labels, np.zeros(len(counts), int), most)
-    assert len(set(batch.images)) == most and len(batch.people) >= 2
-    assert np.bincount(batch.labels).max() >= min(2, max(counts))
+    (images,), (local,), classes = batches.split(labels, np.zeros(len(counts), int), 1, most)
+    assert len(set(images)) == most and classes >= 2
+    assert np.bincount(local).max() >= min(2, max(counts))

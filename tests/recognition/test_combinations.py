@@ -7,6 +7,8 @@ import fkjax
 from fkjax import recipes
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
+from fkjax.recognition.faces import prepare
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Band, Function, Fused, Given, Intensity
 from fkjax.recognition.parts import Part
 from fkjax.selection.criteria import CentredAlignment, KernelCriterion, ProjectionCriterion
@@ -39,7 +41,7 @@ def test_eigenfaces_with_all_components_keep_the_order_of_pixel_distances():
     model = uncalibrated(recipes.pca())
     kind = model.recipe.parts[0].map
     known, new = (
-        f.map(kind).reshape(39, -1) for f in (model.gallery.faces, model.prepare(probes(), {}))
+        compute_map(kind, prepare(x, (88, 72), {})).reshape(39, -1) for x in (training(), probes())
     )
     nearest = [np.linalg.norm(np.asarray(known) - row, axis=1).argmin() for row in np.asarray(new)]
     np.testing.assert_array_equal(fkjax.predict(model, probes()), LABELS[nearest])
@@ -66,8 +68,8 @@ def test_colour_bands_are_used_together_alone_or_fused():
         np.testing.assert_allclose(fkjax.scores(model, colour(probes())), grey, atol=1e-4)
     fused = uncalibrated(whole(Fused(Intensity(1))), colour(training()))
     assert error(fused, colour(probes())) < 0.25
-    with pytest.raises(ValueError, match="1 band"):
-        fkjax.predict(model, probes())
+    with pytest.raises(ValueError, match="2 band"):
+        fkjax.predict(model, colour(probes())[..., :2])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ def test_weights_are_learned_on_true_kernels_under_one_sided_light(monkeypatch):
 
 def test_fewer_landmarks_than_images_still_recognise_but_everyone_needs_one():
     model = uncalibrated(recipes.default(landmarks=26))
-    assert model.state["coefficients"].shape == (1, 26, 13) and error(model) < 0.15
+    assert model.fitted.discriminant.solution.subspace.coefficients.shape == (1, 26, 13)
+    assert error(model) < 0.15
     with pytest.raises(ValueError, match="at least one for each person"):
         uncalibrated(recipes.default(landmarks=12))
 

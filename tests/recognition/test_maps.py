@@ -1,7 +1,10 @@
+import time
+
 import numpy as np
 import pytest
 
-from fkjax.recognition.faces import prepare
+from fkjax.recognition.faces import Faces, prepare
+from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import (
     Band,
     Function,
@@ -22,7 +25,7 @@ def faces(*bands, **arrays):
 
 @pytest.mark.parametrize("level", [1, 2, 3])
 def test_intensity_is_the_thesiss_preprocessing(level):
-    result = faces(training()).map(Intensity(level))
+    result = compute_map(Intensity(level), faces(training()))
     np.testing.assert_allclose(result[..., 0], reference.pyramids(training())[level], atol=5e-6)
 
 
@@ -30,25 +33,43 @@ def test_intensity_is_the_thesiss_preprocessing(level):
 def test_each_image_and_band_is_mapped_on_its_own_and_a_blank_is_finite(kind):
     first, second = training()[:5], probes()[:5] * (np.arange(5) > 0)[:, None, None]
     both = faces(first, second)
-    alone = [np.asarray(faces(band[::-1]).map(kind))[::-1] for band in (first, second)]
-    assert np.isfinite(both.map(kind)).all()
-    np.testing.assert_allclose(both.map(kind), np.concatenate(alone, 3), atol=1e-6)
-    np.testing.assert_allclose(both.map(Band(kind, 1)), alone[1], atol=1e-6)
+    alone = [compute_map(kind, faces(band[::-1]))[::-1] for band in (first, second)]
+    assert np.isfinite(compute_map(kind, both)).all()
+    np.testing.assert_allclose(compute_map(kind, both), np.concatenate(alone, 3), atol=1e-6)
+    np.testing.assert_allclose(compute_map(Band(kind, 1), both), alone[1], atol=1e-6)
 
 
 def test_fusing_a_band_with_itself_changes_nothing():
     twice = faces(training()[:3], training()[:3])
-    np.testing.assert_array_equal(twice.map(Fused(Intensity(1))), twice.map(Band(Intensity(1), 0)))
+    np.testing.assert_array_equal(
+        compute_map(Fused(Intensity(1)), twice), compute_map(Band(Intensity(1), 0), twice)
+    )
 
 
-def test_a_function_sees_the_pixels_once_and_a_mirror_flips_arrays_too(rng):
-    calls, depth = [], rng.random((3, 4, 5), np.float32)
-    kind = Function(lambda images: calls.append(images.dtype) or images[:, :2])
-    some = faces(training()[:3], depth=depth)
-    for _ in range(2):
-        np.testing.assert_array_equal(some.map(kind)[..., 0], training()[:3, :2])
-    assert calls == [np.float32]
-    np.testing.assert_array_equal(some.map(Given("depth"), mirror=True)[..., 0], depth[..., ::-1])
+def test_a_function_gets_floats_of_its_own_from_one_thread_at_a_time():
+    inside, crowds = [], []
+
+    def careless(images):
+        assert type(images) is np.ndarray and images.dtype == np.float32
+        inside.append(None)
+        time.sleep(0.01)
+        crowds.append(len(inside))
+        inside.pop()
+        images += 1
+        return images[:, :2] / images.std((1, 2), keepdims=True)  # Blank padding would give NaN.
+
+    images = np.tile(training(), (2, 1, 1)).astype(np.float32)
+    given = Faces(images[..., None].copy())
+    expected = (images[:, :2] + 1) / images.std((1, 2), keepdims=True)
+    np.testing.assert_allclose(compute_map(Function(careless), given)[..., 0], expected, rtol=1e-5)
+    np.testing.assert_array_equal(given.images[..., 0], images)
+    assert set(crowds) == {1}
+
+
+def test_a_mirror_flips_arrays_too(rng):
+    depth = rng.random((3, 4, 5), np.float32)
+    mirrored = faces(training()[:3], depth=depth).mirrored()
+    np.testing.assert_array_equal(compute_map(Given("depth"), mirrored)[..., 0], depth[..., ::-1])
 
 
 @pytest.mark.parametrize(
@@ -57,10 +78,10 @@ def test_a_function_sees_the_pixels_once_and_a_mirror_flips_arrays_too(rng):
         (Given("depth"), "needs arrays"),
         (Band(Intensity(), 1), "2 bands"),
         (Fused(Intensity()), "2 bands"),
-        (Function(lambda images: images[:1]), "a row for each of the 3 images"),
+        (Function(lambda images: images[:1]), "a row for each of the 16 images"),
         (Function(lambda images: images * np.nan), "NaN"),
     ],
 )
 def test_says_what_a_map_lacks(kind, message):
     with pytest.raises(ValueError, match=message):
-        faces(training()[:3]).map(kind)
+        compute_map(kind, faces(training()[:3]))

@@ -4,7 +4,8 @@ import pytest
 import fkjax
 from fkjax.kernels.regions import sliding_regions
 from fkjax.recognition import personal
-from tests.lowering import assert_portable
+from fkjax.recognition.faces import prepare
+from fkjax.recognition.features import compute_map
 
 RECIPE = fkjax.recipes.personal(
     size=(24, 20), window=(6, 6), features=2, stride=2, sample=12, bandwidth=2.0
@@ -38,7 +39,7 @@ class Reference:
 
     def __init__(self, model, person):
         self.model, self.person = model, person
-        maps = np.asarray(model.gallery.faces.map(RECIPE.map), float)
+        maps = np.asarray(compute_map(RECIPE.map, model.gallery.faces), float)
         self.regions = sliding_regions(maps.shape[1:], RECIPE.window, RECIPE.stride)
         everywhere = sliding_regions(maps.shape[1:], RECIPE.window)
         apart = ~np.eye(len(maps), dtype=bool)
@@ -62,14 +63,14 @@ class Reference:
 
     def terms(self, images):
         """Returns [windows, images]: summed over windows, the score plus one."""
-        corners = self.model.layout["corners"][self.person]
+        corners = np.asarray(self.model.fitted.terms.corners)[self.person]
         kernel = self.kernel(self.sample, corners)
         own, rest = kernel[self.own].mean(0), kernel[~self.own].mean(0)
         residuals = kernel - np.where(self.own[:, None], own, rest)
         ridge = RECIPE.ridge * kernel.var(0).sum() * np.eye(len(kernel))
         direction = np.linalg.solve(residuals.T @ residuals + ridge, own - rest)
         direction *= 2 / (direction @ (own - rest))
-        x = np.asarray(self.model.prepare(images, {}).map(RECIPE.map), float)
+        x = np.asarray(compute_map(RECIPE.map, prepare(images, RECIPE.size, {})), float)
         others = self.sample[~self.own]
         return np.array(
             [(self.kernel(x, [c]) - self.kernel(others, [c]).mean(0)) @ direction for c in corners]
@@ -99,7 +100,7 @@ def test_windows_and_scores_match_numpy(model, faces, person):
     for _ in range(RECIPE.features):  # With two windows, floating search is forward search.
         free = [corner for corner in reference.regions.tolist() if corner not in chosen]
         chosen.append(max(free, key=lambda corner: reference.criterion([*chosen, corner])))
-    assert model.layout["corners"][person].tolist() == sorted(chosen)
+    assert model.fitted.terms.corners[person].tolist() == sorted(chosen)
     probes = faces[0][~faces[2]]
     terms = reference.terms(probes)
     np.testing.assert_allclose(fkjax.scores(model, probes)[:, person], terms.sum(0) - 1, atol=5e-3)
@@ -112,7 +113,7 @@ def test_each_person_is_known_by_their_own_mark(model, faces):
     assert (fkjax.predict(model, images[~train])[-PEOPLE - 1 : -1] == np.arange(PEOPLE)).all()
     answers = fkjax.identify(model, images[~train]).tolist()
     assert answers == [None if label == PEOPLE else label for label in labels[~train]]
-    tops = model.layout["corners"][..., 0].mean(1)
+    tops = np.asarray(model.fitted.terms.corners)[..., 0].mean(1)
     assert tops[::2].mean() + 2 < tops[1::2].mean()
 
 
@@ -120,7 +121,7 @@ def test_enrolling_keeps_the_old_windows_and_removing_undoes_it(model, faces, tm
     images, labels, _ = faces
     new = images[labels == PEOPLE]
     larger = fkjax.enroll(model, new[:3], [-1] * 3)  # Sorted first, so every class moves.
-    np.testing.assert_array_equal(larger.layout["corners"][1:], model.layout["corners"])
+    np.testing.assert_array_equal(larger.fitted.terms.corners[1:], model.fitted.terms.corners)
     assert fkjax.identify(larger, new[3:]).tolist() == [-1]
     fkjax.save(model, tmp_path / "before")
     fkjax.save(fkjax.remove(larger, [-1]), tmp_path / "after")
@@ -154,13 +155,3 @@ def test_one_image_each_and_identical_images_give_numbers(faces):
 def test_bad_fields_are_named(faces, fields, words):
     with pytest.raises(ValueError, match=words):
         fkjax.fit(faces[0][:2], [0, 1], recipe=fkjax.recipes.personal(**fields))
-
-
-def test_is_portable():
-    def stages(sample, labels, gamma):
-        corners = np.zeros((2, 2), np.int32) + RECIPE._select(sample, labels, gamma)[:, None]
-        solved = RECIPE._solve(sample, corners, labels, gamma)
-        state = {"coefficients": solved[:-1], "offset": solved[-1]}
-        return RECIPE._score(sample, corners, state, gamma, sample)
-
-    assert_portable(stages, np.ones((4, 8, 8, 1), np.float32), np.arange(4) % 2, np.float32(1))

@@ -3,7 +3,6 @@ import numpy as np
 import fkjax
 from fkjax import recipes
 from fkjax.recognition import sweep
-from fkjax.recognition.faces import Gallery, prepare
 from tests.recognition.people import LABELS, PEOPLE, RECIPES, probes, training, uncalibrated
 
 SETTINGS = [
@@ -19,9 +18,22 @@ SETTINGS = [
 
 def test_gives_what_fit_and_scores_give_in_order_and_across_blocks(monkeypatch):
     monkeypatch.setattr(sweep, "_BUDGET", 5 * len(probes()) * PEOPLE)
-    gallery = Gallery(prepare(training(), (88, 72), {}), LABELS.astype(np.int32))
-    results = sweep.sweep(SETTINGS, gallery, prepare(probes(), (88, 72), {}))
-    for recipe, (layout, scores) in zip(SETTINGS, results, strict=True):
+    results = fkjax.sweep(SETTINGS, training(), LABELS, probes())
+    for recipe, (terms, scores) in zip(SETTINGS, results, strict=True):
         model = uncalibrated(recipe)
-        np.testing.assert_array_equal(layout["corners"], model.layout["corners"])
+        np.testing.assert_array_equal(terms.corners, model.fitted.terms.corners)
         np.testing.assert_allclose(scores, fkjax.scores(model, probes()), atol=1e-4)
+
+
+def test_takes_names_arrays_and_recipes_of_several_sizes(rng):
+    names, (known, new) = np.char.mod("%02d", LABELS), rng.normal(size=(2, len(LABELS), 5))
+    settings = [
+        recipes.with_arrays(recipes.whole_face((1,)), ["extra"]),
+        recipes.with_arrays(recipes.pca(size=(20, 16)), ["extra"]),
+    ]
+    arrays = {"arrays": {"extra": known}, "probe_arrays": {"extra": new}}
+    results = fkjax.sweep(settings, training(), names, probes(), **arrays)
+    for recipe, (_, scores) in zip(settings, results, strict=True):
+        model = uncalibrated(recipe, arrays={"extra": known})
+        expected = fkjax.scores(model, probes(), arrays={"extra": new})
+        np.testing.assert_allclose(scores, expected, atol=1e-4)

@@ -43,13 +43,13 @@ def test_gives_the_reference_windows_distances_and_predictions(recipe, settings)
     corners, distances = reference.thesis(
         training(), LABELS, probes(), config=3, bandwidth=recipe.bandwidth, **settings
     )
-    np.testing.assert_array_equal(model.layout["corners"], corners)
+    np.testing.assert_array_equal(model.fitted.terms.corners, corners)
     np.testing.assert_allclose(-fkjax.scores(model, probes()), distances, rtol=5e-4)
     np.testing.assert_array_equal(fkjax.predict(model, probes()), distances.argmin(1))
 
 
 def test_windows_that_the_pool_cannot_supply_have_no_weight():
     model = uncalibrated(recipes.single_resolution(level=1, features=5, window=(21, 18)))
-    np.testing.assert_allclose(model.layout["weights"], [[0.5, 0.5, 0, 0, 0]])
-    np.testing.assert_array_equal(model.layout["corners"][0, :2], [[0, 0], [1, 0]])
+    np.testing.assert_allclose(model.fitted.terms.weights, [[0.5, 0.5, 0, 0, 0]])
+    np.testing.assert_array_equal(model.fitted.terms.corners[0, :2], [[0, 0], [1, 0]])
     assert np.isfinite(fkjax.scores(model, probes())).all()

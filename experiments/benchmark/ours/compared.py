@@ -15,7 +15,6 @@ from fkjax import fit, predict, recipes
 from fkjax.images.phase_congruency import threaded_phase_congruency
 from fkjax.kernels.functions import gaussian_kernel
 from fkjax.kernels.regions import Size, grid_shape
-from fkjax.recognition.faces import Faces, Gallery
 from fkjax.recognition.sweep import sweep
 from fkjax.selection.windows import select_windows
 from fkjax.subspaces.gda import gda as fit_gda
@@ -62,8 +61,7 @@ def protocol(work: Workload) -> Job:
     ]
 
     def run() -> np.ndarray:
-        known = Gallery(Faces(gallery.images[..., None]), gallery.labels)
-        swept = sweep(settings, known, Faces(probes.images[..., None]))
+        swept = sweep(settings, gallery.images[..., None], gallery.labels, probes.images[..., None])
         return np.stack([scores.argmax(1) for _, scores in swept])
 
     return Job(run, f"MRFK study, one repeat of {len(settings)} settings", np.asarray)

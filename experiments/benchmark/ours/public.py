@@ -1,10 +1,9 @@
 """The names of `fkjax` itself, and each named recipe."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 import fkjax
 from experiments.benchmark import made_up
@@ -22,6 +21,8 @@ ARGUMENTS: dict[str, Callable[[Workload, fkjax.Model], tuple[Any, ...]]] = {
     "predict": lambda work, model: (model, work.part("probes").images),
     "identify": lambda work, model: (model, work.part("probes").images),
     "verify": lambda work, model: (model, work.part("probes").images, model.classes[0]),
+    "learn": lambda work, model: (model.recipe, *work.part("gallery")),
+    "apply": lambda work, model: (model.fitted, work.part("probes").images),
     "explain": lambda work, model: (model, work.part("probes").images[0]),
     "enroll": lambda _, model: (model, made_up.people(1, 3)[0][:, :, ::-1], ["newcomer"] * 3),
     "remove": lambda _, model: (model, model.classes[:1]),
@@ -63,22 +64,12 @@ def fit_made_up(work: Workload, people: int, each: int, unit: str) -> Job:
     return Job(functools.partial(fkjax.fit, images, labels), text, amount=(amount, unit))
 
 
-class _Repeated:
-    """Many images that are never all in memory. `predict` needs only a length and slices."""
-
-    def __init__(self, images: np.ndarray, count: int) -> None:
-        self._images, self._rows = images, range(count)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        return self._images.take(self._rows[rows], 0, mode="wrap")
-
-
 def stream(work: Workload, count: int) -> Job:
-    """One call of `predict` on the probes, over and over."""
-    probes = _Repeated(work.part("probes").images, work.scaled(count))
-    run = functools.partial(fkjax.predict, fkjax.load(work.model_file("default")), probes)
-    text = f"default predict, {len(probes):,} streamed images"
-    return Job(run, text, amount=(len(probes), "probes"))
+    """One call of `predict` on the probes, over and over. They are never all in memory."""
+    probes, count = work.part("probes").images, work.scaled(count)
+    model = fkjax.load(work.model_file("default"))
+    return Job(
+        lambda: fkjax.predict(model, itertools.islice(itertools.cycle(probes), count)),
+        f"default predict, {count:,} streamed images",
+        amount=(count, "probes"),
+    )
