@@ -17,6 +17,7 @@ from fkjax.io.pixels import resize
 
 _LONGEST_SIDE = 640  # Photos are searched at this size.
 _FAR_SIDE = 1280  # And at this one if that shows no face.
+_GLANCE_SIDE = 240  # Enough to tell whether most photos show a face at all.
 _SMALLEST = 24  # The width of a cascade's window, in pixels.
 _TILTS = (0, 20, -20)  # Degrees. The cascades know upright faces only.
 _FACE_CASCADES = ("frontalface_alt2", "frontalface_default")
@@ -75,13 +76,25 @@ def close_share(image: np.ndarray) -> float | None:
 
 
 def face_share(image: np.ndarray) -> float | None:
-    """Returns `close_share` for a face of any size, or for the surest of several."""
-    if share := close_share(image):
-        return share
-    for tilt in _TILTS:  # Tilted views at half the size: a set of objects must not wait long.
-        small = _reduced(image, _LONGEST_SIDE // (2 if tilt else 1))
-        if share := _search(small, _FACE_CASCADES[0], tilt, large=math.inf).share:
+    """Returns `close_share` for an upright face down to a tenth of the photo, or the surest one."""
+    small = _reduced(image, _GLANCE_SIDE)
+    return close_share(small) or _search(small, _FACE_CASCADES[0], 0, large=math.inf).share
+
+
+def obscure_share(image: np.ndarray) -> float | None:
+    """Returns `face_share` for what that misses: small, tilted and sideways faces, and profiles.
+
+    It is far slower, and sees some faces that `find_eyes` cannot use.
+    """
+    small, large = _reduced(image, _GLANCE_SIDE), max(image.shape) >= 2 * _GLANCE_SIDE
+    views = [(_reduced(image, _LONGEST_SIDE), 0)] * large + [(small, t) for t in (25, -25, 90, -90)]
+    for view, tilt in views:
+        if share := _search(view, _FACE_CASCADES[0], tilt, large=math.inf).share:
             return share
+    for view in small, np.fliplr(small).copy():  # The cascade knows one side only.
+        for box in _cascade("profileface").detectMultiScale(view, 1.1, _CONFIRMED):
+            if box[2] ** 2 < small.size / 3:  # A crop's profile is larger.
+                return float(box[2] ** 2 / small.size)
     return next((search.share for search in _far_search(image)), None)
 
 

@@ -18,7 +18,8 @@ from fkjax.io.prepare import aligned, read_entry
 from fkjax.io.preprocessing import Preprocessing
 
 _SAMPLE = 24  # At most this many pictures decide for a set.
-_UNANIMOUS = 8  # This many suffice if they all agree.
+_UNANIMOUS = 6  # This many faces suffice if they all agree.
+_HOPELESS = 16  # And this many pictures if none is a whole photo.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,25 +95,29 @@ class Intake:
     def for_training(
         self, given: Sequence[Any], *, eyes: bool = False, detect: bool | None = None
     ) -> "Intake":
-        """Returns the intake of a new set. If `detect` is None, a sample of the set decides.
-
-        The set is aligned if whole photos are at least a quarter of the sample, and no fewer
-        than its crops. Pictures in which no face is found may be either, or objects.
-        """
+        """Returns the intake of a new set. If `detect` is None, a sample of the set decides."""
         if detect or eyes:
             return self._aligning("detect" if detect else "eyes")
         if detect is not None:
             return self
-        verdicts, others, side = [], [], 0
+        whole, crops, side = 0, 0, 0
+        others, unseen = [], []
         for image in self._sample(given):
-            verdicts.append(is_whole_photo(image))
-            if not verdicts[-1]:
+            if verdict := is_whole_photo(image):
+                whole += 1
+            else:
                 others.append(resize(grey(image), DEFAULT_SIZE))
                 side = max(side, *image.shape[:2])
-            if len(verdicts) == _UNANIMOUS and len(set(verdicts)) == 1:
+                crops += verdict is False
+                if verdict is None and len(unseen) < 3:
+                    unseen.append(image)
+            if sorted((whole, crops)) == [0, _UNANIMOUS] or (whole, len(others)) == (0, _HOPELESS):
                 break
-        whole = verdicts.count(True)
-        if whole >= max(1, verdicts.count(False), len(verdicts) / 4):
+        seen = whole + len(others)
+        # A figurine among objects passes for a face, so one whole photo in many is not enough.
+        if whole >= max(1, crops, min(3, seen / 4)):
+            return self._aligning("detect")
+        if 4 * crops < seen and _most_show_a_face(unseen):
             return self._aligning("detect")
         # If the sample had no whole photo, only a clearly larger image is searched for being one.
         framing = Framing(others, 0 if whole else side * 5 // 4) if others else None
@@ -128,3 +133,11 @@ class Intake:
     def _aligning(self, align: Any) -> "Intake":
         steps = dataclasses.replace(self.steps, size=self.steps.size or DEFAULT_SIZE, align=align)
         return Intake(steps, self.bands)
+
+
+def _most_show_a_face(images: list[np.ndarray]) -> bool:
+    """Whether a slow search finds whole photos in most of up to three images."""
+    votes = [bool(is_whole_photo(image, obscure=True)) for image in images[:2]]
+    if len(set(votes)) < 2:
+        return any(votes)
+    return all(is_whole_photo(image, obscure=True) for image in images[2:])

@@ -1,6 +1,7 @@
 """How the pictures for a new model, and further ones for a fitted model, are taken in."""
 
 import dataclasses
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from fkjax.models.model import Model
 
 _FRAMING_IMAGES = 64  # Enough for a mean face; being the first, they stay as people are enrolled.
+_framings: "weakref.WeakKeyDictionary[Model, Framing]" = weakref.WeakKeyDictionary()
 
 
 def of_model(model: "Model") -> Intake:
@@ -21,7 +23,8 @@ def of_model(model: "Model") -> Intake:
     images, steps = model.gallery.faces.images, model.preprocessing
     if not steps.bands and images.shape[3] == 3:  # It may have been fitted on colour arrays.
         steps = dataclasses.replace(steps, colour=True)
-    return Intake(steps, images.shape[3], Framing(images[:_FRAMING_IMAGES]))
+    framing = _framings.setdefault(model, Framing(images[:_FRAMING_IMAGES]))
+    return Intake(steps, images.shape[3], framing)
 
 
 def of_training(

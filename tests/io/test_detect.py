@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fkjax.io.detect import FaceCountError, face_share, find_eyes
+from fkjax.io.detect import FaceCountError, find_eyes, obscure_share
 from fkjax.io.pixels import resize
 from fkjax.io.sample import load_sample
 from tests.scenes import faces, scene, scenes
@@ -25,7 +25,7 @@ def test_a_full_length_portraits_face_is_found():
     near = scene(faces()[0, 0])
     far = np.pad(near, ((300, 1040), (900, 880)), mode="edge")
     np.testing.assert_allclose(find_eyes(far), find_eyes(near) + np.array([900, 300]), atol=4)
-    assert face_share(far) == pytest.approx(72**2 / far.size, rel=0.3)
+    assert obscure_share(far) == pytest.approx(72**2 / far.size, rel=0.3)
 
 
 def test_clutter_that_fools_one_cascade_is_no_face():

@@ -81,8 +81,32 @@ def test_other_images_stay_as_they_are(images):
     np.testing.assert_array_equal(fkjax.scores(model, images()), expected)
 
 
-def test_sixteen_bit_photos_are_photos():
-    assert fit(scenes(0).astype(np.uint16) * 257).preprocessing == ALIGNED
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda photo: photo.astype(np.uint16) * 257,
+        lambda photo: 0.6 + photo / 700,
+        lambda photo: 150.0 + photo // 3,
+        lambda photo: resize(photo, (80, 110)),
+    ],
+    ids=["16-bit", "hazy fractions", "hazy floats", "small"],
+)
+def test_other_kinds_of_photo_are_photos(form):
+    assert fit(list(map(form, scenes(0)))).preprocessing == ALIGNED
+
+
+def test_rooms_are_not_learned_where_most_faces_are_out_of_sight():
+    photos = [*scenes(0), *(scene(room=room) for room in range(20))]
+    model = fit(photos, np.tile(WHO, 6))
+    assert model.preprocessing == ALIGNED and len(model.gallery.labels) == 4
+    with pytest.raises(ValueError, match="exactly one face"):
+        fit(np.rot90(scenes(0), axes=(1, 2)))
+
+
+def test_large_crops_like_the_models_are_not_searched(monkeypatch):
+    monkeypatch.setattr("fkjax.io.detect._cascade", None)
+    probes = [resize(face, (224, 184)) for face in faces()[:4, 0]]
+    assert fkjax.predict(of_crops(), probes).tolist() == [0, 1, 2, 3]
 
 
 def test_small_crops_and_thermal_images_never_load_opencv():
