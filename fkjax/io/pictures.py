@@ -79,13 +79,22 @@ def pixels(picture: Any, bands: int | None) -> np.ndarray:
         return image
     if own == 1:
         return np.repeat(np.atleast_3d(image), 3, axis=2)
-    if image.dtype == np.uint8 and type(image) is np.ndarray:  # Rounded exactly as a file is.
-        return pixels(Image.fromarray(image), bands)
+    if type(image) is np.ndarray and (levels := _eight_bit(image)) is not None:
+        return pixels(Image.fromarray(levels), bands)  # Rounded exactly as its file would be.
     rgb = image[..., :3].astype(np.float64)
     if own == 4:  # Laid on white, which is what an opaque pixel's alpha is.
         alpha = image[..., 3:].astype(np.float64)
         rgb = alpha.max() + (rgb - alpha.max()) * alpha / (alpha.max() or 1)
     return rgb if bands == 3 else rgb @ _LUMA
+
+
+def _eight_bit(image: np.ndarray) -> np.ndarray | None:
+    """Returns the 8-bit values that an image holds, as they are or as fractions, if it does."""
+    if image.dtype == np.uint8:
+        return image
+    values = image.astype(np.float32) * (255 if image.max() <= 1 else 1)
+    levels = np.rint(values).clip(0, 255)
+    return levels.astype(np.uint8) if np.abs(values - levels).max() < 1e-3 else None
 
 
 def _is_encoded(picture: Any) -> bool:
@@ -127,7 +136,7 @@ def _unstacked(array: np.ndarray, count: int | None, bands: int | None) -> np.nd
     """Returns the array with its first axis counting the pictures."""
     first, *_, last = array.shape
     if array.ndim == 2:
-        if count not in (None, 1) or _is_rougher(array, 0):
+        if count not in (None, 1) or _is_flat_rows(array):
             raise ValueError(
                 f"images has shape {array.shape}, which looks like a row of pixels for each image; "
                 "reshape it to [N, H, W], or give one image as [image]"
@@ -151,6 +160,15 @@ def _unstacked(array: np.ndarray, count: int | None, bands: int | None) -> np.nd
             "np.moveaxis(images, -1, 0), or list(images) if the first one does"
         )
     return array
+
+
+def _is_flat_rows(array: np.ndarray) -> bool:
+    """Whether each row is a picture. A photo of shelves is rough too, but less so for its shape."""
+    if not _is_rougher(array, 0):
+        return False
+    columns = array[:, :: array.shape[1] // 64 + 1].astype(np.float64)
+    unrelated = np.mean(np.diff(columns, axis=0) ** 2) > columns.var() / 3
+    return bool(unrelated) or max(array.shape) > 2 * min(array.shape)
 
 
 def _is_rougher(array: np.ndarray, axis: int) -> bool:

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import fkjax
+from fkjax.io.pictures import as_pictures, pixels
 from fkjax.recognition.recipe import CHUNK
 from tests.nearest_mean import NearestMean
 from tests.scenes import faces
@@ -166,3 +167,16 @@ def test_an_upload_can_be_asked_about_twice_and_a_spent_stream_says_so():
 def test_a_tracer_is_pointed_to_the_pure_functions(call):
     with pytest.raises(ValueError, match=r"fkjax\.learn and fkjax\.apply"):
         jax.eval_shape(call, faces()[:5, 0])
+
+
+def test_a_photo_of_shelves_is_one_picture_and_not_flat_rows():
+    shelves = np.linspace(0, 200, 300)[:, None] + np.arange(300)[:, None] % 3 * 20 + np.zeros(400)
+    assert len(as_pictures(shelves)) == 1
+    with pytest.raises(ValueError, match="row of pixels"):
+        as_pictures(fkjax.load_sample().images[::2, 50:54].reshape(200, -1))
+
+
+@pytest.mark.parametrize("divisor", [1, 255])
+def test_colours_in_floats_become_the_grey_of_their_file(rng, divisor):
+    frame = rng.integers(256, size=(20, 24, 3), dtype=np.uint8)
+    np.testing.assert_array_equal(pixels(frame / divisor, 1), pixels(Image.fromarray(frame), 1))
