@@ -15,7 +15,7 @@ from fkjax.io.embeddings import EmbeddingFile, load_embeddings
 from fkjax.io.identity import content_ids
 from fkjax.io.intake import Intake
 from fkjax.io.notes import some
-from fkjax.io.training_set import TrainingSet
+from fkjax.io.row_check import KnownImages
 from fkjax.models import model_file
 from fkjax.models.intake import of_model
 from fkjax.models.model import Model, given_arrays
@@ -41,7 +41,7 @@ def embedding_file(options: flags.FlagValues, model: Model) -> EmbeddingFile | N
     known = model.gallery.faces
     vectors = known.arrays["embeddings"].reshape(len(known), -1)
     return EmbeddingFile(
-        options.embeddings, TrainingSet(known.images, vectors, intake(options, model))
+        options.embeddings, KnownImages(known.images, vectors, intake(options, model))
     )
 
 

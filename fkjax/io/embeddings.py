@@ -14,7 +14,7 @@ from fkjax.io.dataset import Dataset
 from fkjax.io.decode import UnusableImageError
 from fkjax.io.file_names import FileNames
 from fkjax.io.notes import some
-from fkjax.io.training_set import RowCheck, TrainingSet
+from fkjax.io.row_check import KnownImages, RowCheck
 
 
 class EmbeddingFile:
@@ -23,7 +23,7 @@ class EmbeddingFile:
     Given a model's training set, it also refuses rows that the model shows to be another file's.
     """
 
-    def __init__(self, file: str | os.PathLike[str], training: TrainingSet | None = None) -> None:
+    def __init__(self, file: str | os.PathLike[str], training: KnownImages | None = None) -> None:
         self._file = Path(file).expanduser()
         self._vectors, self._paths = _read(self._file)
         self._names = FileNames(self._file, self._paths)

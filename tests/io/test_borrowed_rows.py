@@ -14,7 +14,7 @@ from fkjax.io.entries import Entry
 from fkjax.io.eye_list import EyeList
 from fkjax.io.intake import Intake
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.io.training_set import TrainingSet
+from fkjax.io.row_check import KnownImages
 
 NAMES = [f"{person}/{shot}.png" for person in "ab" for shot in range(3)]
 VECTORS = np.arange(6, dtype=np.float32)[:, None]
@@ -40,7 +40,7 @@ def with_model(file="far/e.npz", names=NAMES, vectors=VECTORS):
     """Returns a function that gives a probe's vector, for a model trained on part of the set."""
     np.savez(file, embeddings=vectors, paths=names)
     images = np.stack([read_image(Path("set", NAMES[at])).pixels[..., None] for at in TRAINED])
-    table = EmbeddingFile(file, TrainingSet(images, VECTORS[TRAINED], Intake(Preprocessing())))
+    table = EmbeddingFile(file, KnownImages(images, VECTORS[TRAINED], Intake(Preprocessing())))
     return lambda path: table.of(path, read_image(path).pixels).item()
 
 
@@ -104,7 +104,7 @@ def test_rows_of_an_array_file_are_checked_too(rng):
     Path("door").mkdir()
     np.savez("door/a.npz", images=others)
     np.savez("far/e.npz", embeddings=VECTORS, paths=[f"a.npz#{at}" for at in range(6)])
-    training = TrainingSet(images[:4, ..., None], VECTORS[:4], Intake(Preprocessing()))
+    training = KnownImages(images[:4, ..., None], VECTORS[:4], Intake(Preprocessing()))
     table = EmbeddingFile("far/e.npz", training)
     assert table.of("set/a.npz#5", images[5]) == 5
     with pytest.raises(ValueError, match="no row of its own"):

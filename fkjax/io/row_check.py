@@ -19,7 +19,7 @@ from fkjax.io.probes import stream_probes
 _WITNESSES = 5
 
 
-class TrainingSet(NamedTuple):
+class KnownImages(NamedTuple):
     """A model's images [N, H, W, bands], their embeddings [N, D], and how files are read for it."""
 
     images: np.ndarray
@@ -30,7 +30,7 @@ class TrainingSet(NamedTuple):
 class RowCheck:
     """Compares the files that an embeddings file names with a model's training images."""
 
-    def __init__(self, training: TrainingSet, names: FileNames, vectors: np.ndarray) -> None:
+    def __init__(self, training: KnownImages, names: FileNames, vectors: np.ndarray) -> None:
         self._training, self._names = training, names
         listed, known = _unique_rows(vectors), _unique_rows(training.vectors)
         self._trained = {row: known[vector] for vector, row in listed.items() if vector in known}
