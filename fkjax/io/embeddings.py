@@ -42,7 +42,7 @@ class EmbeddingFile:
                 f"({some(self._paths, 1)}) must name each image once, relative to the data set."
             )
         if self._check and image is not None and (reason := self._check.objection(match, image)):
-            raise self._names.refusal(match.row, f"{reason}, so {path} has no row of its own")
+            raise self._names.refusal(match.row, path, f"{reason}, so {path} has no row of its own")
         self._names.claim(match, path)
         if not np.isfinite(self._vectors[match.row]).all():
             raise UnusableImageError(self._not_finite([path]))

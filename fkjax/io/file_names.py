@@ -6,13 +6,14 @@ import functools
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fkjax.io.decode import UnusableImageError, read_image, without_extension
+from fkjax.io.likeness import same_photo
 
 Key = tuple[str, ...]
 
@@ -45,7 +46,8 @@ class FileNames:
 
     A file gets the row that matches the longest end of its path, unless another file with other
     content has a better claim. The set is looked for in the list's own folder and in each folder
-    beside the list: the one that holds the most of the names is the set.
+    beside the list: the one that holds the most of the names is the set. Failing that, it is a
+    folder beside the list's own that holds them all.
     """
 
     def __init__(self, file: Path, names: Sequence[str]) -> None:
@@ -81,7 +83,7 @@ class FileNames:
         """Gives a row to a file, and raises `UnusableImageError` if another file had it."""
         owner = self._owners.setdefault(match.row, file)
         if not _same(container(owner), container(file)):
-            raise self.refusal(match.row, f"fits both {owner} and {file}")
+            raise self.refusal(match.row, file, f"fits both {owner} and {file}")
 
     def is_exact(self, match: Match) -> bool:
         """Whether a name leads to its file from the list's own folder, or is absolute."""
@@ -109,7 +111,7 @@ class FileNames:
         name = container(self._names[row])
         beside = [name] if name.is_absolute() and name.exists() else self._files(root, row)
         if rivals := [other for other in beside if not _same(other, file)]:
-            raise self.refusal(row, f"also fits {rivals[0]}, not only {file}")
+            raise self.refusal(row, file, f"also fits {rivals[0]}, not only {file}")
         if self.is_exact(match):
             return match
         # The list's neighbours win a tie against a folder elsewhere, but not against each other.
@@ -120,28 +122,38 @@ class FileNames:
             if folder == self._home or len(self._held(folder)) >= needed
             for other in self._files(folder, row)
         }
+        far = not (owners or root.is_relative_to(self._home) or needed == len(self._wanted))
+        if far:
+            owners = {other: folder for folder in self._far for other in self._files(folder, row)}
         for other, folder in owners.items():
-            if _same(other, file):
+            if _same(other, file) or (far and _same(other, file, same_photo)):
                 return Match(row, folder)
         if owners:
-            raise self.refusal(row, f"belongs to {next(iter(owners))}, not to {file}")
+            raise self.refusal(row, file, f"belongs to {next(iter(owners))}, not to {file}")
         return match
 
-    def refusal(self, row: int, reason: str) -> UnusableImageError:
-        """Returns the error for a row that may be another file's."""
+    def refusal(self, row: int, file: Path, reason: str) -> UnusableImageError:
+        """Returns the error for a file whose row may be another's."""
+        apart = file.absolute().anchor != self._home.anchor  # On another of Windows's drives.
+        full = Path(file.absolute() if apart else os.path.relpath(file, self._home)).as_posix()
         return UnusableImageError(
-            f"{self._names[row]!r} in {self._file} {reason}. Write each path in full, with its "
-            "extension, from the folder of that list."
+            f"{self._names[row]!r} in {self._file} {reason}. Write each path in full from the "
+            f"folder of that list, such as {full!r}."
         )
 
     @functools.cached_property
     def _neighbours(self) -> dict[Key, list[Path]]:
         """For each name, the folders that hold it, among the list's own and those beside it."""
         found = collections.defaultdict(list)
-        for folder in self._home, *(Path(c.path) for c in _children(self._home) if c.is_dir()):
+        for folder in self._home, *_subfolders(self._home):
             for key in self._held(folder):
                 found[key].append(folder)
         return found
+
+    @functools.cached_property
+    def _far(self) -> list[Path]:
+        beside = _subfolders(self._home.parent)
+        return [folder for folder in beside if len(self._held(folder)) == len(self._wanted)]
 
     def _search(self, folder: Path, above: Key = ()) -> dict[Key, list[Path]]:
         """Returns the listed files that a folder holds. Only listed folders are entered."""
@@ -154,6 +166,10 @@ class FileNames:
         return found
 
 
+def _subfolders(folder: Path) -> list[Path]:
+    return [Path(child.path) for child in _children(folder) if os.path.isdir(child)]  # noqa: PTH112
+
+
 def _children(folder: Path) -> list[os.DirEntry[str]]:
     try:
         return sorted(os.scandir(folder), key=lambda child: child.name)
@@ -161,11 +177,11 @@ def _children(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _same(one: Path, other: Path) -> bool:
+def _same(one: Path, other: Path, alike: Callable[..., bool] = np.array_equal) -> bool:
     """Whether two paths lead to one file, to copies of it, or to the same pixels."""
     try:
         if one == other or one.samefile(other) or filecmp.cmp(one, other, shallow=False):
             return True
-        return np.array_equal(read_image(one).pixels, read_image(other).pixels)
+        return alike(read_image(one).pixels, read_image(other).pixels)
     except (OSError, UnusableImageError):
         return False

@@ -1,5 +1,6 @@
 """A row of an embeddings file or an eye list goes to the file that it names, and to no other."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from fkjax.io.row_check import KnownImages
 NAMES = [f"{person}/{shot}.png" for person in "ab" for shot in range(3)]
 VECTORS = np.arange(6, dtype=np.float32)[:, None]
 TRAINED = [0, 1, 3, 4]
+REFUSED = "belongs to|no row of its own"
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +59,7 @@ def test_a_model_knows_that_another_folder_is_not_its_set(write, present):
     write("door", present)
     vector = with_model()
     for name in present:
-        with pytest.raises(ValueError, match="no row of its own"):
+        with pytest.raises(ValueError, match=REFUSED):
             vector(f"door/{name}")
     assert [vector(f"set/{name}") for name in NAMES] == list(range(6))
 
@@ -67,6 +69,23 @@ def test_a_set_may_be_copied_or_moved():
     shutil.copytree("set", "copy")
     Path("set").rename("moved")
     assert [vector(f"{root}/b/2.png") for root in ("copy", "moved")] == [5, 5]
+
+
+def test_a_set_that_was_split_is_refused_with_a_remedy_that_works():
+    for name in NAMES[2::3]:
+        os.renames(Path("set", name), Path("test", name))
+    with pytest.raises(ValueError, match=r"such as '\.\./test/a/2\.png'"):
+        with_model()("test/a/2.png")
+    names = [f"../{'set' if at in TRAINED else 'test'}/{name}" for at, name in enumerate(NAMES)]
+    assert with_model(names=names)("test/a/2.png") == 2
+
+
+def test_a_set_beside_the_lists_folder_vouches_for_its_copies_alone(write):
+    write("away/door", NAMES[2:3])
+    shutil.copytree("set/b", "away/some/b")
+    assert with_model()("away/some/b/2.png") == 5
+    with pytest.raises(ValueError, match=r"belongs to .*set"):
+        load_embeddings("far/e.npz", ["away/door/a/2.png"])
 
 
 def test_a_copy_of_a_file_in_the_set_beside_the_list_keeps_its_row():
@@ -85,7 +104,7 @@ def test_probes_may_have_a_file_of_their_own(write):
     write("door", NAMES)
     write("street", NAMES[:2])
     vector = with_model(vectors=VECTORS + 10)
-    with pytest.raises(ValueError, match="no row of its own"):
+    with pytest.raises(ValueError, match=REFUSED):
         vector("street/a/0.png")
     assert vector("door/a/0.png") == 10
 
@@ -107,7 +126,7 @@ def test_rows_of_an_array_file_are_checked_too(rng):
     training = KnownImages(images[:4, ..., None], VECTORS[:4], Intake(Preprocessing()))
     table = EmbeddingFile("far/e.npz", training)
     assert table.of("set/a.npz#5", images[5]) == 5
-    with pytest.raises(ValueError, match="no row of its own"):
+    with pytest.raises(ValueError, match=REFUSED):
         table.of("door/a.npz#4", others[4])
 
 
@@ -121,7 +140,7 @@ def test_a_list_in_or_beside_its_set_lends_nothing(write, home, prefix):
     np.savez(f"{home}/e.npz", embeddings=VECTORS, paths=names)
     write_eyes(f"{home}/eyes.txt", names)
     assert eyes(f"{home}/eyes.txt", "set/a/1.png") == (1, 5, 9, 5)
-    with pytest.raises(ValueError, match=r"belongs to|no row of its own"):
+    with pytest.raises(ValueError, match=REFUSED):
         load_embeddings(f"{home}/e.npz", [stranger])
     if ".." not in prefix:
         with pytest.raises(ValueError, match=r"belongs to .*set"):
