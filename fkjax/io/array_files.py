@@ -43,6 +43,15 @@ def npy_array(file: Path) -> Stored:
         return Stored(*_header(stream), functools.partial(_load, file))
 
 
+def is_frame(file: Path) -> bool:
+    """Whether a file is an .npy that holds one image."""
+    try:
+        shape = npy_array(file).shape if file.suffix.lower() == ".npy" else ()
+    except ValueError:
+        return False
+    return len(shape) in (2, 3) and min(shape[:2]) > 4 >= math.prod(shape[2:])
+
+
 def npz_arrays(file: Path) -> dict[str, Stored]:
     """Describes each array of an .npz file."""
     with _explained(file, "is not a readable .npz file"), zipfile.ZipFile(file) as archive:

@@ -34,10 +34,6 @@ class Decoded(NamedTuple):
     pixels: np.ndarray
     reduction: int = 1
 
-    def place(self, coordinates: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        """Converts coordinates in the full upright photo to those of `pixels`."""
-        return None if coordinates is None else reduced_coordinates(coordinates, self.reduction)
-
 
 def reduced_coordinates(coordinates: tuple[float, ...], reduction: int) -> tuple[float, ...]:
     """Returns where points lie in a copy whose sides are `reduction` times shorter."""

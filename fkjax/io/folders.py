@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from fkjax.io.array_files import is_frame
 from fkjax.io.decode import UnusableImageError, is_image, without_extension
 from fkjax.io.entries import Entry
 from fkjax.io.notes import some, tell
@@ -37,14 +38,17 @@ def _descend(folder: Path, above: tuple[Path, ...]) -> Iterator[tuple[Path, bool
         names = sorted(child.name for child in folder.iterdir())
     except OSError as error:
         raise ValueError(f"Cannot list {folder}: {error.strerror}.") from error
+    hidden = {name for name in names if name.startswith(".") or name in _SYSTEM_NAMES}
+    # Beside anything else, an .npy file more likely holds embeddings or landmarks.
+    frames = all(is_frame(folder / name) for name in names if name not in hidden)
     for name in names:
         child = folder / name
-        if name.startswith(".") or name in _SYSTEM_NAMES:
+        if name in hidden:
             yield child, False
         elif child.is_dir():
             yield from _descend(child, (*above, real))
         else:
-            yield child, is_image(child)
+            yield child, frames or is_image(child)
 
 
 def partners(file: Path, bands: tuple[str, ...]) -> tuple[Path, ...]:
@@ -57,7 +61,7 @@ def partners(file: Path, bands: tuple[str, ...]) -> tuple[Path, ...]:
     found = []
     for band in bands:
         twin = Path(*parts[:place], band, *parts[place + 1 :])
-        matches = [twin] if twin.is_file() else _namesakes(twin)
+        matches = [twin] if twin.suffix != ".npy" and twin.is_file() else _namesakes(twin)
         if len(matches) != 1:
             raise UnusableImageError(
                 f"{file} needs one partner in band {band!r}, such as {twin}, but has "
@@ -68,12 +72,10 @@ def partners(file: Path, bands: tuple[str, ...]) -> tuple[Path, ...]:
 
 
 def _namesakes(file: Path) -> list[Path]:
-    stem = without_extension(file.name)
-    return [
-        other
-        for other in file.parent.glob(glob.escape(stem) + "*")
-        if without_extension(other.name) == stem
-    ]
+    stem = without_extension(file.name.removesuffix(".npy"))
+    others = list(file.parent.glob(glob.escape(stem) + "*"))
+    images = [other for other in others if without_extension(other.name) == stem]
+    return images or [other for other in others if other.name == f"{stem}.npy"]
 
 
 def _band_place(file: Path, bands: tuple[str, ...]) -> int:
@@ -111,8 +113,8 @@ def check_one_folder_each(root: Path, listing: Listing) -> None:
     if len(loose) == len(names):
         raise ValueError(
             f"{root} has no folder for each person, only files ({some(loose)}). Say which part of "
-            "a name is the person with --pattern (pattern= in Python), such as '^(.+)_' for "
-            "Name_0001.ppm or '^([^.]+)' for subject01.happy; or give --label if all show one "
+            'a name is the person with --pattern (pattern= in Python), such as "^(.+)_" for '
+            'Name_0001.ppm or "^([^.]+)" for subject01.happy; or give --label if all show one '
             "person; or pass a manifest."
         )
     if loose:
@@ -150,7 +152,7 @@ def label_by_pattern(listing: Listing, pattern: str) -> list[Entry]:
         if not label:
             raise ValueError(
                 f"--pattern (pattern= in Python) {pattern!r} finds no person in {name.name!r}. "
-                "Give a regular expression whose first group is the person, such as '^(.+)_'."
+                'Give a regular expression whose first group is the person, such as "^(.+)_".'
             )
         entries.append(Entry(files, label))
     return entries

@@ -11,7 +11,9 @@ import jax
 import numpy as np
 from PIL import Image
 
-from fkjax.io.decode import UnusableImageError, read_image
+from fkjax.io import limits
+from fkjax.io.array_files import is_frame, npy_array
+from fkjax.io.decode import Decoded, ImageSource, UnusableImageError, read_image
 
 _CHANNELS = 4  # An axis this short holds channels (RGBA at most), not rows or columns.
 _LUMA = np.array([0.299, 0.587, 0.114])  # As Pillow turns a file grey.
@@ -69,10 +71,22 @@ def common_bands(pictures: Sequence[Any], *, colour: bool = False) -> int | None
     return 3 if any(map(_has_alpha, planes)) else None
 
 
+def decoded(source: ImageSource, *, colour: bool = False) -> Decoded:
+    """Reads as `read_image` does, and also an .npy file of one image."""
+    if not isinstance(source, Path) or not is_frame(source):
+        return read_image(source, colour=colour)
+    try:
+        stored = npy_array(source)
+        limits.check_image(stored.shape, "it")
+        return Decoded(pixels(stored.read(), 3 if colour else 1))
+    except ValueError as error:
+        raise UnusableImageError(str(error)) from None
+
+
 def pixels(picture: Any, bands: int | None) -> np.ndarray:
     """Returns [H, W] or [H, W, bands]. For 1 or 3 `bands`, grey, RGB and RGBA are converted."""
     if _is_encoded(picture):
-        return read_image(picture, colour=bands == 3).pixels
+        return decoded(picture, colour=bands == 3).pixels
     image = _checked(picture)
     own = np.atleast_3d(image).shape[2]
     if own == bands or bands not in (1, 3) or own not in (1, 3, 4):

@@ -6,22 +6,23 @@ import numpy as np
 
 from fkjax import forking
 from fkjax.images.align import align, eye_places
-from fkjax.io.decode import UnusableImageError, read_image
+from fkjax.io.decode import UnusableImageError, reduced_coordinates
 from fkjax.io.entries import Entry, Eyes
+from fkjax.io.pictures import decoded
 from fkjax.io.pixels import AlignedFaces, resize
 from fkjax.io.preprocessing import Preprocessing
 
 
 def read_entry(entry: Entry, preprocessing: Preprocessing) -> tuple[np.ndarray, Eyes | None]:
     """Returns a picture's pixels, with further bands at the first's size, and its eyes in them."""
-    decoded = read_image(entry.files[0], colour=preprocessing.colour)
-    first, eyes = decoded.pixels, decoded.place(entry.eyes)
+    first, reduction = decoded(entry.files[0], colour=preprocessing.colour)
+    eyes = entry.eyes and reduced_coordinates(entry.eyes, reduction)
     if len(entry.files) == 1:
         return first, eyes
     bands = [first]
     for file in entry.files[1:]:
         try:
-            bands.append(resize(read_image(file).pixels, first.shape[:2]))
+            bands.append(resize(decoded(file).pixels, first.shape[:2]))
         except UnusableImageError as error:
             raise UnusableImageError(f"its partner {file}: {error}") from error
     return np.dstack(bands).astype(np.float32), eyes

@@ -3,6 +3,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import sparse
 from scipy.io import savemat
 
@@ -147,3 +148,17 @@ def test_a_set_counts_at_the_size_that_it_will_have(monkeypatch):
     with pytest.raises(ValueError, match="--size"):
         load_dataset("a.npz")
     assert load_dataset("a.npz", size=(4, 4)).images.shape == (5, 4, 4)
+
+
+def test_npy_files_are_a_folders_images_unless_it_has_others(tmp_path, rng):
+    frames = 300 + rng.random((2, 12, 10), np.float32)
+    for name, frame in zip("ab", frames, strict=True):
+        for band in "visible", "thermal":
+            (tmp_path / band / name).mkdir(parents=True)
+            np.save(tmp_path / band / name / "1.npy", frame)
+        Image.new("L", (10, 12), ord(name)).save(tmp_path / "visible" / name / "1.png")
+    np.testing.assert_array_equal(load_dataset(tmp_path / "thermal").images, frames)
+    assert load_dataset(tmp_path / "visible").images.max(axis=(1, 2)).tolist() == [97, 98]
+    both = load_dataset(tmp_path, bands=("thermal", "visible"))
+    np.testing.assert_array_equal(both.images[..., 0], frames)
+    assert both.images[..., 1].max(axis=(1, 2)).tolist() == [97, 98]

@@ -9,7 +9,13 @@ import pytest
 from PIL import Image, TiffImagePlugin
 
 from fkjax.io import limits
-from fkjax.io.decode import UnusableImageError, is_image, read_image, stored_size
+from fkjax.io.decode import (
+    UnusableImageError,
+    is_image,
+    read_image,
+    reduced_coordinates,
+    stored_size,
+)
 
 RAMP = np.add.outer(np.arange(96), 2 * np.arange(64)).astype(np.uint8)
 
@@ -76,7 +82,7 @@ def test_a_huge_photo_is_reduced_with_its_coordinates(tmp_path, monkeypatch, kin
     file.write_bytes(encoded(RAMP, kind, exif=turned()))
     decoded, upright = read_image(file), np.rot90(RAMP, -1)
     assert_close(decoded.pixels, upright.reshape(16, 4, 24, 4).mean((1, 3)))
-    assert decoded.place((9.5, 21.5)) == (2, 5)
+    assert reduced_coordinates((9.5, 21.5), decoded.reduction) == (2, 5)
     assert sorted(stored_size(file)) == [16, 24] and Image.MAX_IMAGE_PIXELS == 1000
     assert read_image(Image.fromarray(RAMP)).reduction == 4
     monkeypatch.setattr(limits, "MAX_PHOTO_PIXELS", 6000)
