@@ -146,30 +146,34 @@ def _opened(source: ImageSource) -> Iterator[Image.Image]:
 def _stream(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[IO[bytes]]:
     """Yields the decompressed content. Pillow gets no caller's file, as it might close it."""
     with contextlib.ExitStack() as stack:
-        if isinstance(source, str | os.PathLike):
-            if not Path(source).is_file():
-                raise _UnreadableError("no such file")
-            stream: IO[bytes] = stack.enter_context(Path(source).open("rb"))
-        elif isinstance(source, io.TextIOBase):
-            raise UnusableImageError("it is open as text; open it with mode 'rb'")
+        if not isinstance(source, str | os.PathLike):
+            stream = in_memory(source)
+        elif Path(source).is_file():
+            stream = stack.enter_context(Path(source).open("rb"))
         else:
-            if hasattr(source, "seekable") and source.seekable():
-                stack.callback(source.seek, source.tell())
-                source.seek(0)
-            stream = _in_memory(source, limits.MAX_UPLOAD_BYTES)
+            raise _UnreadableError("no such file")
         compressed = stream.read(3) == b"BZh"
         stream.seek(0)
         # Pillow reads no more than a file's size on disk, so it must not see the compressed one.
-        yield _in_memory(bz2.BZ2File(stream), limits.MAX_BZ2_BYTES) if compressed else stream
+        yield in_memory(bz2.BZ2File(stream), limits.MAX_BZ2_BYTES) if compressed else stream
 
 
-def _in_memory(stream: IO[bytes], limit: int) -> IO[bytes]:
-    content = io.BytesIO()
-    while chunk := stream.read(2**20):
-        content.write(chunk)
-        if content.tell() > limit:
-            raise _UnreadableError(
-                f"its content is over the limit of {limit >> 20} MiB; give it as a plain file"
-            )
+def in_memory(stream: IO[bytes], limit: int | None = None) -> IO[bytes]:
+    """Copies all of an open file, up to an upload's limit, and leaves its position as it was."""
+    content, limit = io.BytesIO(), limit or limits.MAX_UPLOAD_BYTES
+    if isinstance(stream, io.TextIOBase) or getattr(stream, "closed", False):
+        raise UnusableImageError('the file is closed or open as text; open it with "rb"')
+    with contextlib.ExitStack() as stack:
+        if hasattr(stream, "seekable") and stream.seekable():
+            stack.callback(stream.seek, stream.tell())
+            stream.seek(0)
+        while chunk := stream.read(2**20):
+            content.write(chunk)
+            if content.tell() > limit:
+                raise _UnreadableError(
+                    f"the content is over the limit of {limit >> 20} MiB; give it as a plain file"
+                )
+    if not content.tell():
+        raise _UnreadableError("the file is empty, or a stream that was already read")
     content.seek(0)
     return content

@@ -44,9 +44,7 @@ class EmbeddingFile:
         if self._check and image is not None and (reason := self._check.objection(match, image)):
             raise self._names.refusal(match.row, path, f"{reason}, so {path} has no row of its own")
         self._names.claim(match, path)
-        if not np.isfinite(self._vectors[match.row]).all():
-            raise UnusableImageError(self._not_finite([path]))
-        return self._vectors[match.row]
+        return self._finite(self._vectors[[match.row]], [path])[0]
 
     def of_all(
         self, paths: Sequence[str | os.PathLike[str]], images: Sequence[np.ndarray] = ()
@@ -59,12 +57,14 @@ class EmbeddingFile:
                 f"{self._file}: embeddings must be numbers [{len(paths)}, D], a row for each "
                 f"image, not {self._vectors.shape}."
             )
-        if bad := list(itertools.compress(paths, ~np.isfinite(self._vectors).all(axis=1))):
-            raise ValueError(self._not_finite(bad))
-        return self._vectors
+        return self._finite(self._vectors, paths)
 
-    def _not_finite(self, paths: Sequence[object]) -> str:
-        return f"{self._file} has NaN or infinite values for {some(paths)}. Compute them again."
+    def _finite(self, vectors: np.ndarray, paths: Sequence[object]) -> np.ndarray:
+        if bad := list(itertools.compress(paths, ~np.isfinite(vectors).all(axis=1))):
+            raise UnusableImageError(
+                f"{self._file} has NaN or infinite values for {some(bad)}. Compute them again."
+            )
+        return vectors
 
 
 def load_embeddings(

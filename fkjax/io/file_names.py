@@ -53,7 +53,8 @@ class FileNames:
     def __init__(self, file: Path, names: Sequence[str]) -> None:
         self._file = file
         self._home = Path(os.path.normpath(file.absolute())).parent
-        self._names = [self._without_dots(name.replace("\\", "/")) for name in names]
+        names = [name.replace("\\", "/") for name in names]
+        self._names = [os.path.normpath(self._home / n) if "../" in n else n for n in names]
         self._rows = collections.defaultdict(list)
         for row, name in enumerate(self._names):
             self._rows[name_parts(name)].append(row)
@@ -62,9 +63,6 @@ class FileNames:
         self._folders = {key[:end] for key in self._wanted for end in range(1, len(key))}
         self._held = functools.cache(self._search)
         self._owners: dict[int, Path] = {}
-
-    def _without_dots(self, name: str) -> str:
-        return os.path.normpath(self._home / name) if ".." in name.split("/") else name
 
     def find(self, file: Path) -> Match | None:
         """Returns None if a file is not listed. Raises `UnusableImageError` if its namesake is."""
@@ -145,14 +143,14 @@ class FileNames:
     def _neighbours(self) -> dict[Key, list[Path]]:
         """For each name, the folders that hold it, among the list's own and those beside it."""
         found = collections.defaultdict(list)
-        for folder in self._home, *_subfolders(self._home):
+        for folder in self._home, *map(Path, filter(os.path.isdir, _children(self._home))):
             for key in self._held(folder):
                 found[key].append(folder)
         return found
 
     @functools.cached_property
     def _far(self) -> list[Path]:
-        beside = _subfolders(self._home.parent)
+        beside = map(Path, _children(self._home.parent))
         return [folder for folder in beside if len(self._held(folder)) == len(self._wanted)]
 
     def _search(self, folder: Path, above: Key = ()) -> dict[Key, list[Path]]:
@@ -164,10 +162,6 @@ class FileNames:
             elif (key := (*above, *name_parts(child.name))) in self._wanted and child.is_file():
                 found.setdefault(key, []).append(Path(child.path))
         return found
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return [Path(child.path) for child in _children(folder) if os.path.isdir(child)]  # noqa: PTH112
 
 
 def _children(folder: Path) -> list[os.DirEntry[str]]:

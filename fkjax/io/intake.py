@@ -101,8 +101,13 @@ class Intake:
         if detect is not None:
             return self
         whole, crops, side = 0, 0, 0
-        others, unseen = [], []
-        for image in self._sample(given):
+        others: list[np.ndarray] = []
+        unseen: list[np.ndarray] = []
+        for index in np.random.default_rng(0).permutation(len(given))[:_SAMPLE]:
+            try:
+                image, _ = self.read(given[index])
+            except UnusableImageError:
+                continue  # It is reported when its turn comes.
             if verdict := is_whole_photo(image):
                 whole += 1
             else:
@@ -122,13 +127,6 @@ class Intake:
         # If the sample had no whole photo, only a clearly larger image is searched for being one.
         framing = Framing(others, 0 if whole else side * 5 // 4) if others else None
         return dataclasses.replace(self, framing=framing)
-
-    def _sample(self, given: Sequence[Any]) -> Iterator[np.ndarray]:
-        for index in np.random.default_rng(0).permutation(len(given))[:_SAMPLE]:
-            try:
-                yield self.read(given[index])[0]
-            except UnusableImageError:
-                continue  # It is reported when its turn comes.
 
     def _aligning(self, align: Any) -> "Intake":
         steps = dataclasses.replace(self.steps, size=self.steps.size or DEFAULT_SIZE, align=align)

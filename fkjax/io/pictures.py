@@ -13,7 +13,7 @@ from PIL import Image
 
 from fkjax.io import limits
 from fkjax.io.array_files import is_frame, npy_array
-from fkjax.io.decode import Decoded, ImageSource, UnusableImageError, read_image
+from fkjax.io.decode import Decoded, ImageSource, UnusableImageError, in_memory, read_image
 
 _CHANNELS = 4  # An axis this short holds channels (RGBA at most), not rows or columns.
 _LUMA = np.array([0.299, 0.587, 0.114])  # As Pillow turns a file grey.
@@ -127,21 +127,15 @@ def _rereadable(picture: Any) -> Any:
     if isinstance(picture, Image.Image):
         return picture
     file = getattr(picture, "file", picture)  # A web framework's upload wraps one.
-    if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
-        raise ValueError('images holds a file that is closed or open as text; open it with "rb"')
-    if hasattr(file, "seekable") and file.seekable():
-        return file
-    if not (content := file.read()):
-        raise ValueError("images holds a stream that was already read; keep its bytes, give those")
-    return io.BytesIO(content)
+    seekable = not getattr(file, "closed", False) and hasattr(file, "seekable") and file.seekable()
+    return file if seekable else in_memory(file)
 
 
 def _snapshots(pictures: Iterable[Any]) -> Iterator[Any]:
     """Copies each item, since a generator may close its file or reuse its buffer for the next."""
     for picture in map(_rereadable, pictures):
         if hasattr(picture, "read"):
-            picture.seek(0)
-            yield io.BytesIO(picture.read())
+            yield in_memory(picture)
         else:
             yield picture.copy() if isinstance(picture, Image.Image) else copy.copy(picture)
 

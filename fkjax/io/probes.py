@@ -49,10 +49,13 @@ def stream_probes(
         labelled: whether every source must give labels. If not, files may be named anyhow.
         layout, pattern, eyes, detect, feret_set, image_shape: as for `load_dataset`.
     """
-    paths, bands = _existing(sources), intake.steps.bands
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths, bands = [Path(source).expanduser() for source in given], intake.steps.bands
     listed: dict[Path, list[Entry]] = {}
     stored: dict[Path, str] = {}
     for path in paths:
+        if not path.exists():
+            raise ValueError(f"{path} does not exist. Give image files or folders.")
         table = path.suffix.lower() in (".csv", ".tsv") or layout == "manifest"
         if path.is_dir():
             if labelled or feret_set or layout == "feret":
@@ -91,7 +94,7 @@ def stream_probes(
             file = picture.files[0] if isinstance(picture, Entry) else picture
             try:
                 entry = picture if isinstance(picture, Entry) else _paired(file, bands)
-                if entry.files[0] != file and _is_listed(entry.files[0], paths):
+                if entry.files[0] != file and any(map(entry.files[0].is_relative_to, paths)):
                     continue  # This picture has its turn under its first band's file.
                 entry = eye_list.attach(entry) if eye_list else entry
             except UnusableImageError as error:
@@ -109,18 +112,5 @@ def _probe(intake: Intake, picture: Any, path: str, label: str) -> Probe:
         return Probe(path, problem=str(error))
 
 
-def _existing(sources: Source | Iterable[Source]) -> list[Path]:
-    given = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [Path(source).expanduser() for source in given]
-    for path in paths:
-        if not path.exists():
-            raise ValueError(f"{path} does not exist. Give image files or folders.")
-    return paths
-
-
 def _paired(file: Path, bands: tuple[str, ...]) -> Entry:
     return Entry(folders.partners(file, bands) if bands else (file,))
-
-
-def _is_listed(file: Path, paths: list[Path]) -> bool:
-    return any(file.is_relative_to(path) for path in paths)

@@ -8,8 +8,6 @@ from fkjax.io.dataset import Dataset
 from fkjax.io.identity import content_ids
 from fkjax.io.notes import some, tell
 
-__all__ = ["content_ids", "split"]
-
 
 def split(
     dataset: Dataset, *, train_per_class: int = 3, seed: int = 0, allow_fewer: bool = False

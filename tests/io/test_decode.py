@@ -61,7 +61,7 @@ def test_every_source_is_turned_once_and_left_as_it_was(tmp_path, kind):
         for _ in range(2):
             np.testing.assert_array_equal(read_image(image).pixels, pixels)
         assert kind in ("TIFF", "HEIF") or (image.size, image.getexif()[274]) == ((64, 96), 6)
-    with file.open() as text, pytest.raises(UnusableImageError, match="'rb'"):
+    with file.open() as text, pytest.raises(UnusableImageError, match='"rb"'):
         read_image(text)
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fkjax.io.dataset import Dataset
-from fkjax.io.splits import content_ids, split
+from fkjax.io.identity import content_ids
+from fkjax.io.splits import split
 
 
 def dataset(values, train=None):

@@ -180,3 +180,9 @@ def test_a_photo_of_shelves_is_one_picture_and_not_flat_rows():
 def test_colours_in_floats_become_the_grey_of_their_file(rng, divisor):
     frame = rng.integers(256, size=(20, 24, 3), dtype=np.uint8)
     np.testing.assert_array_equal(pixels(frame / divisor, 1), pixels(Image.fromarray(frame), 1))
+
+
+def test_a_generators_uploads_are_held_to_the_limit(monkeypatch):
+    monkeypatch.setattr("fkjax.io.limits.MAX_UPLOAD_BYTES", 2**20)
+    with pytest.raises(ValueError, match="limit of 1 MiB"):
+        list(as_pictures(io.BytesIO(bytes(2**21)) for _ in range(2)))
