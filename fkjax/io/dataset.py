@@ -143,7 +143,9 @@ def load_dataset(
     intake = _with_common_size(intake, iter(sizes), len(pictures) * planes)
     found = _read_all(intake, pictures, paths, labels, notes, skip_unusable, progress)
     if not found:
-        raise ValueError(f"{path} has no usable image. {' '.join(notes[-1:])}".strip())
+        sought = intake.steps.align == "detect"
+        remedy = ". Give upright, frontal faces, or --nodetect if they are cropped alike." * sought
+        raise ValueError(f"{path} has no usable image. {' '.join(notes[-1:])}{remedy}".strip())
     steps, kept, images = intake.steps, list(found), list(found.values())
     if len({image.shape for image in images}) > 1:  # Stored alike, but turned by EXIF or cut.
         steps = dataclasses.replace(steps, size=DEFAULT_SIZE)
