@@ -17,6 +17,8 @@ from fkjax.io.likeness import same_photo
 
 Key = tuple[str, ...]
 
+_TELLING = 20  # An unrelated folder may hold fewer names than this by chance.
+
 
 def name_parts(name: str | Path) -> Key:
     """Splits a path for matching, blind to the kind of slash, Unicode form, case and extension."""
@@ -150,7 +152,9 @@ class FileNames:
 
     @functools.cached_property
     def _far(self) -> list[Path]:
-        beside = map(Path, _children(self._home.parent))
+        beside = [Path(child) for child in _children(self._home.parent)]
+        if len(self._wanted) < _TELLING:
+            beside = [folder for folder in beside if folder.name == self._file.stem]
         return [folder for folder in beside if len(self._held(folder)) == len(self._wanted)]
 
     def _search(self, folder: Path, above: Key = ()) -> dict[Key, list[Path]]:

@@ -83,9 +83,9 @@ def test_a_set_that_was_split_is_refused_with_a_remedy_that_works():
 def test_a_set_beside_the_lists_folder_vouches_for_its_copies_alone(write):
     write("away/door", NAMES[2:3])
     shutil.copytree("set/b", "away/some/b")
-    assert with_model()("away/some/b/2.png") == 5
+    assert with_model("far/set.npz")("away/some/b/2.png") == 5
     with pytest.raises(ValueError, match=r"belongs to .*set"):
-        load_embeddings("far/e.npz", ["away/door/a/2.png"])
+        load_embeddings("far/set.npz", ["away/door/a/2.png"])
 
 
 def test_a_copy_of_a_file_in_the_set_beside_the_list_keeps_its_row():
