@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import jax
+import jax
 import pytest
 
 import fkjax
@@ -19,7 +20,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text()], ids=lambda p: p.name)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    results = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    with jax.numpy_dtype_promotion("standard"):  # As a user has it. optax needs it.
+        results = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert results.attempted and not results.failed
 
 

@@ -58,7 +58,8 @@ def descend(value_and_grad, point, rate):
     state = optimiser.init(point)
     for _ in range(5):
         value, gradient = value_and_grad(point)
-        updates, state = optimiser.update(gradient, state)
+        with jax.numpy_dtype_promotion("standard"):  # Adam raises floats to an integer count.
+            updates, state = optimiser.update(gradient, state)
         point, values = optax.apply_updates(point, updates), [*values, float(value)]
     return values
 
