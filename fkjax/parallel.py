@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import chex
 import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
@@ -32,8 +33,25 @@ def on_cpu() -> bool:
 
 
 def one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
-    """On the CPU, makes `vmap` loop over `function`. Accelerators still batch it."""
-    return jax.custom_batching.sequential_vmap(function) if on_cpu() else function
+    """On the CPU, makes `vmap` loop over `function`, as batched LAPACK has been unsafe there.
+
+    Accelerators still batch it, and so does a derivative, since the loop has no reverse mode.
+    """
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        leaves, tree = jax.tree.flatten((arguments, options))
+        tracers = {place: leaf for place, leaf in enumerate(leaves) if traced(leaf)}
+
+        def plain(tracers: dict) -> Any:
+            everything = dict(enumerate(leaves)) | tracers
+            arguments, options = jax.tree.unflatten(tree, everything.values())
+            return function(*arguments, **options)
+
+        looped = jax.custom_jvp(lambda own: jax.custom_batching.sequential_vmap(plain)(own))
+        looped.defjvp(functools.partial(jax.jvp, plain))
+        return looped(tracers) if tracers and on_cpu() else plain(tracers)
+
+    return call
 
 
 def class_sums(rows: jax.Array, labels: jax.Array, classes: int) -> jax.Array:
@@ -111,6 +129,7 @@ def chunked(
         static: hashable options.
     """
     forking.check()
+    chex.assert_equal_shape_prefix(jax.tree.leaves(rows), 1)  # A shorter array would be padded.
     count, devices = len(jax.tree.leaves(rows)[0]), len(_devices())
     size = size or (_FEW if on_cpu() else _MANY) * devices
     mapped = functools.partial(_mapped, function, size, tuple(static.items()))
@@ -125,19 +144,15 @@ def chunked(
 
     # A few rows left over are not padded to a large chunk.
     rest = count % size if size > _FEW and count % size <= size // 4 else 0
-    first, *others = [(start, size) for start in range(0, count - rest, size)] + [
-        (start, _FEW) for start in range(count - rest, count, _FEW)
-    ]
-    return concatenate([run(first), *map_threads(run, others)])  # The first compiles, alone.
+    spans = [(start, size) for start in range(0, count - rest, size)]
+    spans += [(start, _FEW) for start in range(count - rest, count, _FEW)]
+    return concatenate([run(spans[0]), *map_threads(run, spans[1:])])  # The first compiles, alone.
 
 
 def _padded(rows: Any, start: int, count: int) -> Any:
     """Returns `count` rows from `start` on, repeating the last one if there are too few."""
-    last = len(jax.tree.leaves(rows)[0]) - 1
-    inside = start + count <= last + 1
-    return take(
-        rows, slice(start, start + count) if inside else np.minimum(start + np.arange(count), last)
-    )
+    last, stop = len(jax.tree.leaves(rows)[0]) - 1, start + count
+    return take(rows, slice(start, stop) if stop <= last + 1 else np.r_[start:stop].clip(0, last))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
@@ -150,6 +165,4 @@ def _mapped(function: Callable[..., Any], size: int, static: tuple, rows: Any, *
     rows = _padded(rows, 0, chunks * length)
     items = jax.tree.map(lambda leaf: leaf.reshape(chunks, length, *leaf.shape[1:]), rows)
     results = map_devices(call, items, *shared)
-    return jax.tree.map(
-        lambda leaf: leaf.reshape(chunks * length, *leaf.shape[2:])[:count], results
-    )
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)

@@ -4,6 +4,7 @@ Between the jitted stages lies some indexing and stacking. On arrays at hand it 
 JAX would compile a program for each such operation and shape.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 
 AnyArray = jax.Array | np.ndarray
+
+
+def static(default: Any = dataclasses.MISSING) -> Any:
+    """Marks a field of a registered dataclass as part of its structure, and not an array."""
+    return dataclasses.field(default=default, metadata={"static": True})
 
 
 def traced(*values: Any) -> bool:
@@ -76,8 +82,13 @@ def each(function: Callable[[Any], Any], items: Any) -> Any:
     return scan(lambda _, item: (None, function(item)), None, items)[1]
 
 
-def check_positive(**values: Any) -> None:
-    """Refuses a setting that is no positive number. A traced one has no value yet, and passes."""
-    for name, value in values.items():
-        if not traced(value) and not 0 < value < math.inf:
-            raise ValueError(f"{name} must be a positive number, got {value}")
+def check_positive(settings: Any, *names: str) -> None:
+    """Refuses any of these fields of a new recipe that is no positive number, unless it is traced.
+
+    An array's element becomes a plain number, so that the recipe can be hashed.
+    """
+    for name in names:
+        if not traced(value := getattr(settings, name)):
+            if not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number, got {value}")
+            object.__setattr__(settings, name, np.asarray(value).item())

@@ -8,7 +8,6 @@ import re
 from pathlib import Path
 
 import jax
-import jax
 import pytest
 
 import fkjax

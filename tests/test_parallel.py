@@ -1,8 +1,11 @@
+import re
+
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from fkjax.parallel import chunked, map_devices, map_threads
+from fkjax.parallel import chunked, map_devices, map_threads, one_at_a_time
 
 
 @pytest.mark.parametrize(
@@ -30,6 +33,17 @@ def test_chunks_work_under_jit_vmap_and_grad(rng):
     np.testing.assert_allclose(jax.vmap(total, (0, None))(rows, 3.0), 3 * squares, rtol=1e-6)
     np.testing.assert_allclose(jax.grad(total)(rows[0], 3.0), 6 * rows[0], rtol=1e-6)
     np.testing.assert_allclose(jax.jit(lambda: total(rows[0], 1.0))(), squares[0], rtol=1e-6)
+
+
+def test_one_at_a_time_factorises_no_batch_and_has_a_gradient():
+    def root(scale):
+        return one_at_a_time(jnp.linalg.cholesky)(scale * jnp.eye(3), upper=True)[0, 0]
+
+    scales = jnp.array([4.0, 9.0])
+    np.testing.assert_allclose(jax.vmap(root)(scales), [2, 3])
+    np.testing.assert_allclose(jax.vmap(jax.grad(root))(scales), [1 / 4, 1 / 6])
+    calls = re.findall(r"lapack.*", jax.jit(jax.vmap(root)).lower(scales).as_text())
+    assert calls and not any("2x3x3" in call for call in calls)
 
 
 def test_threads_keep_the_order_and_pass_on_errors():

@@ -51,7 +51,7 @@ def _read(kind: type[T], stored: Stored, part: int = 0) -> T:
     return kind(*(stored[name.format(part)] for name in _NAMES[kind]))
 
 
-def to_arrays(recipe: Recipe, fitted: Fitted) -> Stored:
+def to_arrays(recipe: Recipe, fitted: Fitted) -> dict:
     """Returns the arrays to store."""
     if isinstance(recipe, PersonalKernel):
         return {_CORNERS: fitted.terms.corners} | _named(fitted.discriminant.subspace)
@@ -95,9 +95,7 @@ def _face_kernel(recipe: FaceKernel, stored: Stored, faces: Faces, labels: np.nd
     split = batches.split(labels, terms.batches, len(terms.weights))
     places, sides = take(clean_rows(split.images.shape[1], recipe.jitter), slice(recipe.landmarks))
     needed, rows = np.unique(split.images[:, places], return_inverse=True)
-    training = features.with_features(
-        learned, take(faces, needed), labels[needed], bool(sides.any())
-    )
-    landmarks = take(training.sides, (rows.reshape(len(split.images), -1), sides[None, :]))
+    _, maps = features.with_sides(take(faces, needed), learned, bool(sides.any()))
+    landmarks = take(maps, (rows.reshape(len(split.images), -1), sides[None, :]))
     rule = recipe.discriminant
     return Fitted(learned, terms, KernelClassifier(landmarks, solution, rule, groups(recipe.parts)))

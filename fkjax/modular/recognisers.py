@@ -3,17 +3,16 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from fkjax.io import limits
 from fkjax.modular import pooled, voting, weights
 from fkjax.modular.modules import Blocks, Modules, cell_totals, pixel_numbers
-from fkjax.parallel import chunked, one_blas_thread
+from fkjax.parallel import chunked, one_at_a_time, one_blas_thread
 from fkjax.recognition.calibration import held_out_scores
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Extraction, Maps, TrainingSet, extract
@@ -21,7 +20,8 @@ from fkjax.recognition.maps import Map
 from fkjax.recognition.recipe import Earlier, Evidence, Fitted
 from fkjax.savable import savable
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
-from fkjax.tracing import check_positive
+from fkjax.subspaces.subspace import Subspace
+from fkjax.tracing import AnyArray, check_positive, static
 
 SIZE = (64, 64)
 
@@ -29,21 +29,13 @@ SIZE = (64, 64)
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class PooledClassifier:
-    """The training images in the pooled basis.
+    """The training images in the pooled basis."""
 
-    Attributes:
-        pixels: each module's places in the map, [modules, pixels].
-        basis: the pooled `Subspace`.
-        points: [images, modules, components].
-        labels: [images].
-        classes: the number of people.
-    """
-
-    pixels: Any
-    basis: Any
-    points: Any
-    labels: Any
-    classes: int = dataclasses.field(metadata={"static": True})
+    pixels: Int[AnyArray, "modules pixels"]  # Each module's places in the map.
+    basis: Subspace
+    points: Float[AnyArray, "images modules components"]
+    labels: Int[AnyArray, " images"]
+    classes: int = static()
 
     @jax.jit
     def scores(self, maps: Maps, terms: None) -> Float[Array, "images classes"]:
@@ -57,21 +49,14 @@ class PooledClassifier:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class VotingClassifier:
-    """Every module's voter, on each map.
+    """Every module's voter, on each map."""
 
-    Attributes:
-        committees: a `voting.Committee` for each map.
-        face_models: a `weights.FaceModel` for each, or none if all modules count the same.
-        classes: the number of people.
-        neighbours: how many nearest images share a module's vote.
-    """
+    committees: tuple[voting.Committee, ...]
+    face_models: tuple[weights.FaceModel, ...]  # Empty if all modules count the same.
+    classes: int = static()
+    neighbours: int = static()
 
-    committees: tuple[Any, ...]
-    face_models: tuple[Any, ...]
-    classes: int = dataclasses.field(metadata={"static": True})
-    neighbours: int = dataclasses.field(metadata={"static": True})
-
-    def weights(self, number: int, maps: Maps) -> Float[Array, "modules images"]:
+    def weigh(self, number: int, maps: Maps) -> Float[Array, "modules images"]:
         """Returns how much one committee's modules count. Flow is measured on the last map."""
         pixels = self.committees[number].voters.pixels
         if not self.face_models:
@@ -84,7 +69,7 @@ class VotingClassifier:
         count = functools.partial(
             voting.vote_shares, classes=self.classes, neighbours=self.neighbours
         )
-        shares = [count(c, maps[n], self.weights(n, maps)) for n, c in enumerate(self.committees)]
+        shares = [count(c, maps[n], self.weigh(n, maps)) for n, c in enumerate(self.committees)]
         return jnp.stack(shares).mean(0)
 
 
@@ -108,7 +93,7 @@ class ModularPCA:
     size: tuple[int, int] = SIZE
 
     def __post_init__(self) -> None:
-        check_positive(components=self.components)
+        check_positive(self, "components")
 
     @property
     def extraction(self) -> Extraction:
@@ -125,7 +110,7 @@ class ModularPCA:
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         (maps,) = training.maps
         pixels = pixel_numbers(self.modules, maps.shape[1:3])
-        basis = pooled.pooled_pca(maps, pixels, components=self.components)
+        basis = one_at_a_time(pooled.pooled_pca)(maps, pixels, components=self.components)
         points = pooled.pooled_coordinates(basis, maps, pixels)
         return PooledClassifier(pixels, basis, points, training.labels, training.classes), impostors
 
@@ -171,12 +156,7 @@ class ModuleVote:
     def __post_init__(self) -> None:
         if not self.maps:
             raise ValueError("maps is empty; give at least one map")
-        check_positive(
-            components=self.components,
-            neighbours=self.neighbours,
-            bandwidth=self.bandwidth,
-            landmarks=self.landmarks,
-        )
+        check_positive(self, "components", "neighbours", "bandwidth", "landmarks")
         voting.check_method(self.method)
 
     @property
@@ -206,7 +186,7 @@ class ModuleVote:
         """Returns the voters, and each fold's scores."""
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         fit = functools.partial(
-            voting.fit_committee,
+            one_at_a_time(voting.fit_committee),
             method=self.method,
             components=self.components,
             classes=training.classes,
@@ -233,7 +213,7 @@ class ModuleVote:
         maps, chance, gains = chunked(extract, probe, fitted.features), np.mean(labels == label), []
         for number, committee in enumerate(fitted.discriminant.committees):
             votes = voting.votes_for(committee, maps[number], label, neighbours=self.neighbours)
-            weight = np.asarray(fitted.discriminant.weights(number, maps))[:, 0]
+            weight = np.asarray(fitted.discriminant.weigh(number, maps))[:, 0]
             gains.append((np.asarray(votes)[:, 0] - chance) * weight / weight.sum())
         return _evidence(self.modules, self.maps, maps, gains)
 

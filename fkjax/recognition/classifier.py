@@ -5,6 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,7 +16,7 @@ from fkjax.recognition import batches, discriminants
 from fkjax.recognition.features import Maps
 from fkjax.recognition.parts import Group
 from fkjax.recognition.recipe import BatchedTerms
-from fkjax.tracing import AnyArray, on_device, take
+from fkjax.tracing import AnyArray, on_device, static, take
 
 
 @functools.partial(jax.jit, static_argnames="groups")
@@ -39,23 +40,18 @@ def kernel(
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class KernelClassifier:
-    """Every batch scores its own people, so the smallest distance over all batches wins.
+    """Every batch scores its own people, so the smallest distance over all batches wins."""
 
-    Attributes:
-        landmarks: for each map, [batches, landmarks, height, width, channels].
-        solution: a `discriminants.Solution`, with a leading axis of batches.
-        rule: the discriminant that was solved.
-        groups: which terms belong to which map.
-    """
-
-    landmarks: tuple[Any, ...]
-    solution: Any
-    rule: Any
-    groups: tuple[Group, ...] = dataclasses.field(metadata={"static": True})
+    landmarks: tuple[Float[AnyArray, "batches landmarks _ _ _"], ...]  # Their rows of each map.
+    solution: discriminants.Solution  # With a leading axis of batches.
+    rule: discriminants.Discriminant
+    groups: tuple[Group, ...] = static()
 
     @jax.jit
     def scores(self, maps: Maps, terms: BatchedTerms) -> Float[AnyArray, "images classes"]:
         """Costs a product with every landmark for each term."""
+        shape = len(self.solution.present), self.groups[-1].stop
+        chex.assert_shape([terms.gammas, terms.weights], shape)  # Extra ones would be ignored.
 
         def of_batch(batch: tuple) -> Array:
             landmarks, own, solution = batch

@@ -22,7 +22,7 @@ from fkjax.subspaces.kda import kda
 from fkjax.subspaces.kpca import kpca
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
 from fkjax.subspaces.subspace import Subspace, membership, project
-from fkjax.tracing import AnyArray
+from fkjax.tracing import AnyArray, static
 
 
 class Problem(NamedTuple):
@@ -161,7 +161,7 @@ class CKFD:
 class PCA:
     """Kernel PCA, which is eigenfaces on a linear kernel, and the nearest image."""
 
-    components: int = dataclasses.field(default=200, metadata={"static": True})
+    components: int = static(200)
 
     def fit(self, problem: Problem, classes: int) -> tuple[Subspace, Neighbours]:
         components = min(self.components, problem.kernel.shape[1])
@@ -188,8 +188,8 @@ class Fisher:
 class ICA:
     """ICA in Bartlett's architecture 1 or 2, and the nearest image by cosine."""
 
-    architecture: int = dataclasses.field(default=2, metadata={"static": True})
-    components: int = dataclasses.field(default=60, metadata={"static": True})
+    architecture: int = static(2)
+    components: int = static(60)
 
     def fit(self, problem: Problem, classes: int) -> tuple[Subspace, Neighbours]:
         subspace = ica(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fkjax.parallel import chunked
+from fkjax.parallel import chunked, one_at_a_time
 from fkjax.recognition import batches, discriminants, features, weighting
 from fkjax.recognition.classifier import KernelClassifier, kernel
 from fkjax.recognition.copies import Jitter, augmented
@@ -81,7 +81,7 @@ class FaceKernel:
             raise ValueError("a recipe needs a part with features, corners or a whole weight")
         if len({(p.map, p.channels) for p in self.parts}) > len({p.map for p in self.parts}):
             raise ValueError("parts on the same map must have the same channels")
-        check_positive(bandwidth=self.bandwidth)
+        check_positive(self, "bandwidth")
         if self.overlap is not None and not 0 <= self.overlap <= 1:
             raise ValueError(f"overlap must lie between 0 and 1, got {self.overlap}")
         for name in ("batch_size", "sample", "landmarks"):
@@ -133,7 +133,9 @@ class FaceKernel:
             problem = Problem(on_device(rows), labels, landmarks[0], clean)
 
             def solve(mask: np.ndarray) -> discriminants.Solution:
-                return discriminants.solve(rule, problem, mask, classes=split.classes)
+                return one_at_a_time(discriminants.solve)(
+                    rule, problem, mask, classes=split.classes
+                )
 
             impostors = []
             if folds and len(terms.weights) == 1:
@@ -156,7 +158,13 @@ class FaceKernel:
         names = tuple(self.parts[g.part].map.name for g in own for _ in range(g.start, g.stop))
         return Evidence(names, *take((terms.boxes, terms.weights), batch))
 
-    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+    def explain(
+        self,
+        fitted: Fitted[BatchedTerms, KernelClassifier],
+        labels: np.ndarray,
+        probe: Faces,
+        label: int,
+    ) -> Evidence:
         """A window's share is how far the match's lead falls if it shows an average face."""
         assignment = np.asarray(fitted.terms.batches)
         usual = min(_USUAL, np.bincount(assignment[labels]).max())

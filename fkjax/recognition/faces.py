@@ -25,15 +25,10 @@ _LARGEST = 1e15  # Sums of the squares of larger values would overflow float32.
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Faces:
-    """Images, and the user's arrays that go with them.
+    """Images with each band stretched to 0..255, and the user's arrays for them, by name."""
 
-    Attributes:
-        images: [images, height, width, bands], each band stretched to 0..255.
-        arrays: by name, float32 [images, height, width, channels].
-    """
-
-    images: Any
-    arrays: dict[str, Any] = dataclasses.field(default_factory=dict)
+    images: Any  # [images, height, width, bands], in NumPy unless traced.
+    arrays: dict[str, Any] = dataclasses.field(default_factory=dict)  # Each a map.
 
     def __len__(self) -> int:
         return len(self.images)

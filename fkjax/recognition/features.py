@@ -14,7 +14,7 @@ from jaxtyping import Float, Int
 from fkjax.images import registration
 from fkjax.images.jitter import cover
 from fkjax.images.whitening import learn_whitening, whiten
-from fkjax.parallel import chunked
+from fkjax.parallel import chunked, one_at_a_time
 from fkjax.recognition import batches
 from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.maps import Map, MapArray
@@ -26,6 +26,7 @@ from fkjax.tracing import (
     on_host,
     scan,
     stack,
+    static,
     take,
     traced,
 )
@@ -37,19 +38,12 @@ _COVERS = 256  # Partly covered copies, which show a step the changes that shoul
 
 
 class Extraction(NamedTuple):
-    """The features that a recipe asks for.
-
-    Attributes:
-        maps: what it looks at.
-        channels: for each map, how many to keep after whitening, or 0 not to whiten it.
-        registration: the number of steps.
-        mirror: whether it also trains on mirror images.
-    """
+    """The features that a recipe asks for."""
 
     maps: tuple[Map, ...]
-    channels: tuple[int, ...] = ()
-    registration: int = 0
-    mirror: bool = False
+    channels: tuple[int, ...] = ()  # What whitening keeps of each map, or 0 not to whiten it.
+    registration: int = 0  # Steps.
+    mirror: bool = False  # Whether it also trains on mirror images.
 
 
 class Whitening(NamedTuple):
@@ -65,19 +59,18 @@ class Features:
     """The learned way from an image to its maps.
 
     Attributes:
-        registration: [steps, inputs + 1, 4]. Steps that were dropped are absent, or zero if the
-            images were traced.
+        registration: steps that were dropped are absent, or zero if the images were traced.
         whitenings: one for each map, or None.
         maps: the maps.
         shape: the rows, columns and bands of a prepared image.
         arrays: the name and the shape of one row of each of the user's arrays.
     """
 
-    registration: Any
-    whitenings: tuple[Any, ...]
-    maps: tuple[Map, ...] = dataclasses.field(metadata={"static": True})
-    shape: tuple[int, ...] = dataclasses.field(metadata={"static": True})
-    arrays: tuple[tuple[str, tuple[int, ...]], ...] = dataclasses.field(metadata={"static": True})
+    registration: Float[AnyArray, "steps inputs 4"]
+    whitenings: tuple[Whitening | None, ...]
+    maps: tuple[Map, ...] = static()
+    shape: tuple[int, ...] = static()
+    arrays: tuple[tuple[str, tuple[int, ...]], ...] = static()
 
     @classmethod
     def unlearned(cls, maps: tuple[Map, ...], faces: Faces) -> "Features":
@@ -164,17 +157,11 @@ def compute_map(kind: Map, faces: Faces) -> Any:
     return on_host(chunked(maps_of, faces, Features.unlearned((kind,), faces)))[0]
 
 
-def _sides(faces: Faces, features: Features, mirror: bool) -> tuple[AnyArray, ...]:
-    both = (faces, faces.mirrored())[: 1 + mirror]
-    return stack([chunked(maps_of, side, features) for side in both], 1)
-
-
-def with_features(
-    features: Features, faces: Faces, labels: np.ndarray, mirror: bool
-) -> TrainingSet:
-    """Returns prepared faces as a training set, under features that are already learned."""
+def with_sides(faces: Faces, features: Features, mirror: bool) -> tuple[Faces, tuple[Any, ...]]:
+    """Returns prepared faces registered, and their maps as in `TrainingSet.sides`."""
     faces = chunked(registered, faces, features) if len(features.registration) else faces
-    return TrainingSet(features, faces, _sides(faces, features, mirror), labels)
+    both = (faces, faces.mirrored())[: 1 + mirror]
+    return faces, stack([chunked(maps_of, side, features) for side in both], 1)
 
 
 def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
@@ -183,14 +170,15 @@ def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
     if wanted.registration:
         steps = _learn_steps(_floats(take(faces.images, rows)), labels[rows], wanted)
         features = dataclasses.replace(features, registration=on_device(steps))
-    _, faces, (*sides,), _ = with_features(features, faces, labels, wanted.mirror)
+    faces, (*sides,) = with_sides(faces, features, wanted.mirror)
     whitenings = list(features.whitenings)
     for number, channels in enumerate(wanted.channels):
         if channels:
             count, both, *shape = sides[number].shape
             seen = take(sides[number], rows).swapaxes(0, 1).reshape(-1, *shape)
-            whitenings[number] = Whitening(*learn_whitening(seen, channels=channels))
-            white = chunked(whiten, sides[number].reshape(-1, *shape), *whitenings[number])
+            mean, basis = one_at_a_time(learn_whitening)(seen, channels=channels)
+            whitenings[number] = Whitening(mean, basis)
+            white = chunked(whiten, sides[number].reshape(-1, *shape), mean, basis)
             sides[number] = on_host(white).reshape(count, both, *white.shape[1:])
     features = dataclasses.replace(features, whitenings=tuple(whitenings))
     return TrainingSet(features, faces, tuple(sides), labels)
@@ -216,12 +204,14 @@ def _learn_steps(images: AnyArray, labels: np.ndarray, wanted: Extraction) -> An
         if wanted.mirror:
             mirrored = chunked(registration.pose_maps, take(moved, np.s_[:, :, ::-1]))
             maps = concatenate([maps, mirrored])
-        step = registration.learn_step(maps, nuisances, np.array(images.shape[1:3]))
+        step = one_at_a_time(registration.learn_step)(maps, nuisances, np.array(images.shape[1:3]))
         return chunked(_advance, (images, poses), take(step, None)), step
 
     start = images, np.zeros((len(images), 4), images.dtype), before
     (_, _, after), steps = scan(learn_step, start, np.arange(wanted.registration))
-    gains = stack([registration.separation(maps, labels) for maps in (before, after)])
+    gains = stack(
+        [one_at_a_time(registration.separation)(maps, labels) for maps in (before, after)]
+    )
     if traced(gains):
         return namespace(gains).where(gains[1] >= gains[0], steps, 0)
     return steps if gains[1] >= gains[0] else steps[:0]

@@ -67,7 +67,7 @@ class Part:
                 f"features, depth and stride must be whole numbers, the last from 1; got {counts}"
             )
         if self.bandwidth is not None:
-            check_positive(bandwidth=self.bandwidth)
+            check_positive(self, "bandwidth")
         if self.window is None and (self.searched or self.corners):
             raise ValueError("a part with features or corners needs a window=(rows, columns)")
         if self.searched and (self.corners or self.kernel != "gaussian"):

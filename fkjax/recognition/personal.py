@@ -11,13 +11,13 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from fkjax.io import limits
 from fkjax.kernels.face_kernel import Terms, face_kernel, mean_distances
 from fkjax.kernels.regions import Size, sliding_regions
 from fkjax.numerics import divide
-from fkjax.parallel import chunked
+from fkjax.parallel import chunked, one_at_a_time
 from fkjax.recognition import features
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.calibration import held_out_scores
@@ -30,7 +30,7 @@ from fkjax.selection.criteria import Criterion, KernelCriterion
 from fkjax.selection.windows import select_windows
 from fkjax.subspaces.fisher import kfd
 from fkjax.subspaces.subspace import Subspace, project
-from fkjax.tracing import AnyArray, check_positive, namespace, take, traced
+from fkjax.tracing import AnyArray, check_positive, namespace, static, take, traced
 
 _PEOPLE_AT_ONCE = 8  # So the programs and their memory do not grow with the gallery.
 
@@ -56,30 +56,31 @@ def samples(labels: np.ndarray, size: int) -> np.ndarray:
 
 
 def _for_people(function: Callable[..., Any], people: tuple, *shared: Any, **options: Any) -> Any:
-    """Stacks `function(sample's maps, *own, *rest)` over `people` (rows, *own).
+    """Stacks `function(maps[rows], *own, *rest, **options)`, a person at a time.
 
-    `shared` is the training set's maps, and then the rest.
+    `people` is (rows, *own), each with a leading axis of people, and `shared` is (maps, *rest).
     """
-    size, static = _PEOPLE_AT_ONCE * jax.local_device_count(), (function, *options.items())
-    return chunked(_gather, people, *shared, size=size, static=static)
+    size = _PEOPLE_AT_ONCE * jax.local_device_count()
+    return chunked(_gather, people, *shared, size=size, call=(function, *options.items()))
 
 
-def _gather(people: tuple, maps: AnyArray, *shared: Any, static: tuple) -> Any:
-    return _each(static, (take(maps, people[0]), *people[1:]), *shared)
+def _gather(people: tuple, maps: AnyArray, *rest: Any, call: tuple) -> Any:
+    return _each(call, (take(maps, people[0]), *people[1:]), *rest)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _each(static: tuple, people: tuple, *shared: Any) -> Any:
-    return jax.lax.map(lambda own: static[0](*own, *shared, **dict(static[1:])), people)
+def _each(call: tuple, people: tuple, *rest: Any) -> Any:
+    function, *options = call
+    return jax.lax.map(lambda own: function(*own, *rest, **dict(options)), people)
 
 
 def _select(sample: Array, labels: Array, gamma: Array, **options: Any) -> Array:
-    sample, gamma = jax.lax.stop_gradient((sample, gamma))
     return select_windows(sample, labels, gamma, classes=2, **options).subsets[-1]
 
 
 def _solve(sample: Array, labels: Array, terms: Terms, ridge: Array, window: Size) -> Subspace:
-    return kfd(face_kernel(sample, sample, terms, window=window), labels, ridge=ridge)
+    kernel = face_kernel(sample, sample, terms, window=window)
+    return one_at_a_time(kfd)(kernel, labels, ridge=ridge)
 
 
 def _score(sample: Array, terms: Terms, subspace: Subspace, probes: Array, window: Size) -> Array:
@@ -89,19 +90,12 @@ def _score(sample: Array, terms: Terms, subspace: Subspace, probes: Array, windo
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class PersonalClassifier:
-    """Projects probes on every person's discriminant.
+    """Projects probes on every person's discriminant."""
 
-    Attributes:
-        maps: the training set's, [images, height, width, channels].
-        samples: each person's rows of them, [classes, sample].
-        subspace: each person's direction, with a leading axis of classes.
-        window: rows and columns.
-    """
-
-    maps: Any
-    samples: Any
-    subspace: Any
-    window: Size = dataclasses.field(metadata={"static": True})
+    maps: Float[AnyArray, "images height width channels"]  # The training set's.
+    samples: Int[AnyArray, "classes sample"]  # Each person's rows of them.
+    subspace: Subspace  # With a leading axis of classes.
+    window: Size = static()
 
     def scores(self, maps: Maps, terms: BatchedTerms) -> Float[AnyArray, "images classes"]:
         """Costs a product with each person's sample for each of their windows."""
@@ -144,7 +138,7 @@ class PersonalKernel:
     def __post_init__(self) -> None:
         for name in ("window", "size"):
             object.__setattr__(self, name, tuple(map(int, getattr(self, name))))
-        check_positive(features=self.features, bandwidth=self.bandwidth, ridge=self.ridge)
+        check_positive(self, "features", "bandwidth", "ridge")
         if self.sample < 2:
             raise ValueError(f"sample must be at least 2, got {self.sample}")
 
@@ -209,7 +203,13 @@ class PersonalKernel:
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         return PersonalClassifier(maps, rows, subspace, self.window), impostors
 
-    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+    def explain(
+        self,
+        fitted: Fitted[BatchedTerms, PersonalClassifier],
+        labels: np.ndarray,
+        probe: Faces,
+        label: int,
+    ) -> Evidence:
         """A score is a sum over windows. A share is a window's term, less its mean on the rest."""
         own = fitted.discriminant
         rows, terms, subspace = take((own.samples, fitted.terms.rows, own.subspace), label)

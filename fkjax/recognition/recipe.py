@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import jax
 import numpy as np
@@ -53,7 +53,6 @@ class Evidence(NamedTuple):
         return cls(names, boxes, gains / max(np.abs(gains).sum(), np.finfo(np.float32).tiny))
 
 
-@runtime_checkable
 class Classifier(Protocol):
     """A registered dataclass: a solved discriminant, and what it keeps of the training set."""
 
@@ -61,9 +60,13 @@ class Classifier(Protocol):
         """Scores the probes' maps. It is pure, and higher is more alike."""
 
 
+T = TypeVar("T", bound=BatchedTerms | None)
+C = TypeVar("C", bound=Classifier)
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Fitted:
+class Fitted(Generic[T, C]):
     """All that a recipe has learned, as a pytree of arrays. `fkjax.apply` scores with it.
 
     Attributes:
@@ -73,8 +76,8 @@ class Fitted:
     """
 
     features: Features
-    terms: Any
-    discriminant: Any
+    terms: T
+    discriminant: C
 
 
 @runtime_checkable

@@ -29,9 +29,9 @@ _SHARPEST = 100  # A window that is flat in training gets at most this many time
 class Search(NamedTuple):
     """The fields of a `FaceKernel` that bear on its windows."""
 
-    criterion: Any
+    criterion: Criterion
     search: str
-    bandwidth: Any
+    bandwidth: float
     shared_sigma: bool
     overlap: float | None
     cumulative: bool
@@ -175,7 +175,6 @@ def _pools(
 @functools.partial(jax.jit, static_argnums=2)
 def _select(problems: tuple, gammas: AnyArray, options: tuple) -> Int[Array, "batches size size"]:
     """One `vmap` searches all the batches."""
-    problems, gammas = jax.lax.stop_gradient((problems, gammas))
 
     def select(maps: Array, labels: Array, pool: Array, fixed: Array | None) -> Array:
         return select_windows(maps, labels, gammas, pool=pool, fixed=fixed, **dict(options)).subsets

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fkjax.parallel import one_at_a_time
 from fkjax.recognition import batches
 from fkjax.recognition.classifier import kernel
 from fkjax.recognition.features import TrainingSet
@@ -39,7 +40,7 @@ def learn(parts: Sequence[Part], terms: BatchedTerms, training: TrainingSet) -> 
             kernels.append(stack(blocks + [block.T for block in blocks[1:2]]).mean(0))
         shares = stack([rows.weights[group.slots].sum() for group in own])
         options = {"classes": split.classes, "shares": shares, "prior": prior}
-        factors = held_out_weights(stack(kernels), labels, **options)
+        factors = one_at_a_time(held_out_weights)(stack(kernels), labels, **options)
         weights = rows.weights * take(factors, group_of_slot)
         return weights / weights.sum()
 

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 
 import fkjax
@@ -28,7 +29,7 @@ def test_gives_what_fit_and_scores_give_in_order_and_across_blocks(monkeypatch):
 def test_takes_names_arrays_and_recipes_of_several_sizes(rng):
     names, (known, new) = np.char.mod("%02d", LABELS), rng.normal(size=(2, len(LABELS), 5))
     settings = [
-        recipes.with_arrays(recipes.whole_face((1,)), ["extra"]),
+        recipes.with_arrays(recipes.whole_face((1,), bandwidth=jnp.float32(2)), ["extra"]),
         recipes.with_arrays(recipes.pca(size=(20, 16)), ["extra"]),
     ]
     arrays = {"arrays": {"extra": known}, "probe_arrays": {"extra": new}}
