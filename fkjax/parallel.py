@@ -157,6 +157,8 @@ def _padded(rows: Any, start: int, count: int) -> Any:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _mapped(function: Callable[..., Any], size: int, static: tuple, rows: Any, *shared: Any) -> Any:
+    # XLA would evaluate the work on closed-over images while compiling, and very slowly.
+    rows, shared = jax.lax.optimization_barrier((rows, shared))
     count, call = len(jax.tree.leaves(rows)[0]), functools.partial(function, **dict(static))
     chunks = min(count, -(-count // size) * len(_devices()))
     if chunks == 1:
