@@ -115,4 +115,5 @@ def join(
     scores, assignment = xp.asarray(scores), xp.asarray(assignment)
     members = assignment[None, :] == xp.arange(len(scores), dtype=assignment.dtype)[:, None]
     local = xp.where(members, xp.cumsum(members, 1) - 1, 0).sum(0)
-    return xp.moveaxis(scores, 0, -2)[..., assignment, local]
+    side_by_side = xp.moveaxis(scores, 0, -2).reshape(*scores.shape[1:-1], -1)
+    return xp.take(side_by_side, assignment * scores.shape[-1] + local.astype(assignment.dtype), -1)

@@ -1,23 +1,25 @@
 """The recipe of every face-kernel model: the thesis's, the classical ones and the default."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
+from fkjax.kernels.face_kernel import Terms
 from fkjax.parallel import chunked, one_at_a_time
 from fkjax.recognition import batches, discriminants, features, weighting
 from fkjax.recognition.classifier import KernelClassifier, kernel
 from fkjax.recognition.copies import Jitter, augmented
 from fkjax.recognition.discriminants import GDA, Discriminant, Problem
 from fkjax.recognition.faces import Faces
-from fkjax.recognition.features import Extraction, TrainingSet
+from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.parts import Part, distinct_maps, groups
 from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Evidence, Fitted
 from fkjax.recognition.search import Search, choose
 from fkjax.savable import savable
 from fkjax.selection.criteria import Criterion, KernelCriterion
-from fkjax.tracing import check_positive, each, on_device, take
+from fkjax.tracing import AnyArray, check_positive, each, on_device, take
 
 _ROWS = 1024  # The most training rows whose kernel is computed at once.
 _USUAL = 63  # Training images that stand for the average face in `explain`.
@@ -115,38 +117,39 @@ class FaceKernel:
         terms = choose(self.parts, search, training, done)
         return weighting.learn(self.parts, terms, training) if self.learn_weights else terms
 
+    def _problem(
+        self, training: TrainingSet, images: AnyArray, labels: AnyArray, terms: Terms
+    ) -> tuple[Maps, Problem]:
+        """Returns one batch's landmarks, and the kernel of all its training rows with them."""
+        maps, labels = augmented(training, images, labels, self.jitter)
+        clean = len(images) * (1 + self.jitter.mirror)
+        # Copies are never landmarks, so a saved model need not make them again.
+        landmarks = on_device(take(maps, np.arange(clean)[: self.landmarks]))
+        size = -(-len(labels) // -(-len(labels) // _ROWS))  # Even chunks, so little is padded.
+        rows = chunked(kernel, maps, landmarks, terms, size=size, groups=groups(self.parts))
+        return landmarks, Problem(on_device(rows), labels, landmarks[0], clean)
+
     def solve(
         self, training: TrainingSet, terms: BatchedTerms, folds: Sequence[np.ndarray] = ()
     ) -> tuple[KernelClassifier, list[np.ndarray]]:
         """Solves each batch's discriminant, and again on the same kernel without each fold."""
         own, rule = groups(self.parts), self.discriminant
         split = batches.split(training.labels, terms.batches, len(terms.weights))
-        clean = split.images.shape[1] * (1 + self.jitter.mirror)
+        solve = one_at_a_time(functools.partial(discriminants.solve, classes=split.classes))
 
         def of_batch(batch: tuple) -> tuple:
-            images, labels, own_terms = batch
-            maps, labels = augmented(training, images, labels, self.jitter)
-            # Copies are never landmarks, so a saved model need not make them again.
-            landmarks = on_device(take(maps, slice(min(clean, self.landmarks or clean))))
-            size = -(-len(labels) // -(-len(labels) // _ROWS))  # Even chunks, so none is padded.
-            rows = chunked(kernel, maps, landmarks, own_terms, size=size, groups=own)
-            problem = Problem(on_device(rows), labels, landmarks[0], clean)
-
-            def solve(mask: np.ndarray) -> discriminants.Solution:
-                return one_at_a_time(discriminants.solve)(
-                    rule, problem, mask, classes=split.classes
-                )
-
-            impostors = []
-            if folds and len(terms.weights) == 1:
-                rows = take(rows, np.argsort(images))
+            images, _, own_terms = batch
+            landmarks, problem = self._problem(training, *batch)
+            count, impostors = len(problem.labels), []
+            if folds and len(terms.weights) == 1:  # Every image's kernel is then at hand.
+                rows = take(problem.kernel, np.argsort(images))
             elif folds:
                 rows = chunked(kernel, training.maps, landmarks, own_terms, size=CHUNK, groups=own)
             for fold in folds:
                 outside = fold[training.labels]
-                solution = solve(~np.resize(outside[images], len(labels)))
+                solution = solve(rule, problem, ~np.resize(outside[images], count))
                 impostors.append(take(discriminants.scores(rule, solution, rows), outside))
-            return landmarks, solve(np.ones(len(labels), bool)), impostors
+            return landmarks, solve(rule, problem, np.ones(count, bool)), impostors
 
         landmarks, solution, impostors = each(of_batch, (split.images, split.labels, terms.rows))
         impostors = [batches.join(scores, terms.batches) for scores in impostors]
