@@ -34,7 +34,7 @@ class NearestMean:
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         return Means(_unit(np.stack(means))), impostors
 
-    def explain(self, fitted, labels, probe, label):
+    def explain(self, fitted, labels, maps, label):
         boxes = np.array([[0, 0, 0.5, 1], [0.5, 0, 0.5, 1]])
         return Evidence(("top", "=bottom$^$"), boxes, np.array([-0.25, 0.75]))
 

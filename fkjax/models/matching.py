@@ -16,6 +16,8 @@ from numpy.typing import ArrayLike
 from fkjax.io.pictures import as_pictures
 from fkjax.models import intake, texture
 from fkjax.models.model import Model, given_arrays
+from fkjax.parallel import chunked
+from fkjax.recognition import features
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import CHUNK, Evidence, score_faces
 
@@ -51,7 +53,7 @@ def _probes(
     for start in itertools.count(0, CHUNK):
         rows = {name: np.atleast_1d(a)[start : start + CHUNK] for name, a in given.items()}
         faces = model.fitted.features.prepare(itertools.islice(stream, CHUNK), rows, start)
-        yield faces if len(faces) else model.gallery.faces.take(slice(0))
+        yield faces
         if len(faces) < CHUNK:
             return
 
@@ -206,4 +208,6 @@ def explain(
         raise ValueError(f"label must be one label, not {label!r}")
     probe = next(_probes(model, [image], embeddings, arrays, detect))
     column = _scores(model, probe).argmax() if label is None else model.columns(label, "label")[0]
-    return model.recipe.explain(model.fitted, model.gallery.labels, probe, int(column))
+    maps = chunked(features.extract, probe, model.fitted.features)
+    found = model.recipe.explain(model.fitted, model.gallery.labels, maps, int(column))
+    return found._replace(boxes=features.restore_boxes(found.boxes, probe, model.fitted.features))

@@ -12,10 +12,9 @@ from jaxtyping import Array, Float, Int
 from fkjax.io import limits
 from fkjax.modular import pooled, voting, weights
 from fkjax.modular.modules import Blocks, Modules, cell_totals, pixel_numbers
-from fkjax.parallel import chunked, one_at_a_time, one_blas_thread
+from fkjax.parallel import one_at_a_time, one_blas_thread
 from fkjax.recognition.calibration import held_out_scores
-from fkjax.recognition.faces import Faces
-from fkjax.recognition.features import Extraction, Maps, TrainingSet, extract
+from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Map
 from fkjax.recognition.recipe import Earlier, Evidence, Fitted
 from fkjax.savable import savable
@@ -114,9 +113,9 @@ class ModularPCA:
         points = pooled.pooled_coordinates(basis, maps, pixels)
         return PooledClassifier(pixels, basis, points, training.labels, training.classes), impostors
 
-    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+    def explain(self, fitted: Fitted, labels: np.ndarray, maps: Maps, label: int) -> Evidence:
         """Returns how much nearer each module is to the matched image than to the average one."""
-        known, maps = fitted.discriminant, chunked(extract, probe, fitted.features)
+        known = fitted.discriminant
         point = pooled.pooled_coordinates(known.basis, maps[0], known.pixels)
         far = np.abs(np.asarray(known.points) - np.asarray(point)).sum(2)
         own = far[labels == label]
@@ -208,9 +207,9 @@ class ModuleVote:
         voters = VotingClassifier(committees, face_models, training.classes, self.neighbours)
         return voters, impostors
 
-    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
+    def explain(self, fitted: Fitted, labels: np.ndarray, maps: Maps, label: int) -> Evidence:
         """Returns each cell's weighted votes for the class, less what chance would give."""
-        maps, chance, gains = chunked(extract, probe, fitted.features), np.mean(labels == label), []
+        chance, gains = np.mean(labels == label), []
         for number, committee in enumerate(fitted.discriminant.committees):
             votes = voting.votes_for(committee, maps[number], label, neighbours=self.neighbours)
             weight = np.asarray(fitted.discriminant.weigh(number, maps))[:, 0]

@@ -8,11 +8,10 @@ import numpy as np
 
 from fkjax.kernels.face_kernel import Terms
 from fkjax.parallel import chunked, one_at_a_time
-from fkjax.recognition import batches, discriminants, features, weighting
+from fkjax.recognition import batches, discriminants, weighting
 from fkjax.recognition.classifier import KernelClassifier, kernel
 from fkjax.recognition.copies import Jitter, augmented
 from fkjax.recognition.discriminants import GDA, Discriminant, Problem
-from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.parts import Part, distinct_maps, groups
 from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Evidence, Fitted
@@ -165,15 +164,12 @@ class FaceKernel:
         self,
         fitted: Fitted[BatchedTerms, KernelClassifier],
         labels: np.ndarray,
-        probe: Faces,
+        maps: Maps,
         label: int,
     ) -> Evidence:
         """A window's share is how far the match's lead falls if it shows an average face."""
         assignment = np.asarray(fitted.terms.batches)
         usual = min(_USUAL, np.bincount(assignment[labels]).max())
-        maps = chunked(features.extract, probe, fitted.features)
         falls = fitted.discriminant.falls(maps, fitted.terms, label, int(usual))
         names, boxes, _ = self.windows(fitted.terms, int(assignment[label]))
-        return Evidence.of_gains(
-            names, features.restore_boxes(boxes, probe, fitted.features), falls
-        )
+        return Evidence.of_gains(names, boxes, falls)

@@ -18,10 +18,8 @@ from fkjax.kernels.face_kernel import Terms, face_kernel, mean_distances
 from fkjax.kernels.regions import Size, sliding_regions
 from fkjax.numerics import divide
 from fkjax.parallel import chunked, one_at_a_time
-from fkjax.recognition import features
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.calibration import held_out_scores
-from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Intensity, Map
 from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted
@@ -207,14 +205,14 @@ class PersonalKernel:
         self,
         fitted: Fitted[BatchedTerms, PersonalClassifier],
         labels: np.ndarray,
-        probe: Faces,
+        maps: Maps,
         label: int,
     ) -> Evidence:
         """A score is a sum over windows. A share is a window's term, less its mean on the rest."""
         own = fitted.discriminant
         rows, terms, subspace = take((own.samples, fitted.terms.rows, own.subspace), label)
-        sample, (seen,) = take(own.maps, rows), chunked(features.extract, probe, fitted.features)
-        faces = np.concatenate([seen, sample[labels[rows] != label]])
+        sample = take(own.maps, rows)
+        faces = np.concatenate([maps[0], sample[labels[rows] != label]])
         singles = (take(terms, slice(at, at + 1)) for at in range(self.features))
         kernels = np.stack([face_kernel(faces, sample, t, window=self.window) for t in singles])
         gains = (kernels[:, 0] - kernels[:, 1:].mean(1)) @ subspace.coefficients[:, 0]

@@ -108,8 +108,11 @@ class Recipe(Protocol):
         their scores under a discriminant solved without them, minus infinity in held-out columns.
         """
 
-    def explain(self, fitted: Fitted, labels: np.ndarray, probe: Faces, label: int) -> Evidence:
-        """Returns what each window gave to one probe's match with `label`, of training `labels`."""
+    def explain(self, fitted: Fitted, labels: np.ndarray, maps: Maps, label: int) -> Evidence:
+        """Returns what each window of one probe's `maps` gave to its match with `label`.
+
+        `labels` are the training images'.
+        """
 
 
 def learn_faces(
