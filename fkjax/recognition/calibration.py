@@ -11,7 +11,7 @@ import numpy as np
 from fkjax.parallel import chunked
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.features import TrainingSet
-from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Recipe, score_maps
+from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Fitted, Recipe, score_maps
 from fkjax.tracing import on_device, take
 
 _FOLDS = 4  # Each costs a solve, and with fewer the model that is tested would be much smaller.
@@ -50,10 +50,9 @@ def held_out_scores(
     outside = fold[training.labels]
     rest = training.subset(~outside)
     terms = recipe.select(rest, Earlier(terms, np.flatnonzero(~fold)))
-    discriminant = on_device(recipe.solve(rest, terms)[0])
+    fitted = on_device(Fitted(rest.features, terms, recipe.solve(rest, terms)[0]))
     scores = np.full((outside.sum(), len(fold)), -np.inf, np.float32)
-    impostors = take(training.maps, outside)
-    scores[:, ~fold] = chunked(score_maps, impostors, discriminant, terms, size=CHUNK)
+    scores[:, ~fold] = chunked(score_maps, take(training.maps, outside), fitted, size=CHUNK)
     return scores
 
 

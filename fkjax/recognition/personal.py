@@ -22,13 +22,13 @@ from fkjax.recognition.batches import ranks
 from fkjax.recognition.calibration import held_out_scores
 from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Intensity, Map
-from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted
+from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted, boxes_of
 from fkjax.savable import savable
 from fkjax.selection.criteria import Criterion, KernelCriterion
 from fkjax.selection.windows import select_windows
 from fkjax.subspaces.fisher import kfd
 from fkjax.subspaces.subspace import Subspace, project
-from fkjax.tracing import AnyArray, check_positive, namespace, static, take, traced
+from fkjax.tracing import AnyArray, check_positive, on_host, static, take, traced
 
 _PEOPLE_AT_ONCE = 8  # So the programs and their memory do not grow with the gallery.
 
@@ -63,6 +63,7 @@ def _for_people(function: Callable[..., Any], people: tuple, *shared: Any, **opt
 
 
 def _gather(people: tuple, maps: AnyArray, *rest: Any, call: tuple) -> Any:
+    """Stays outside `jit`, so that the program does not depend on the size of the gallery."""
     return _each(call, (take(maps, people[0]), *people[1:]), *rest)
 
 
@@ -156,11 +157,10 @@ class PersonalKernel:
 
     def terms(self, training: TrainingSet, corners: AnyArray) -> BatchedTerms:
         """Returns the terms of windows [classes, features, 2] that weigh the same."""
-        gamma, ones = self._gamma(training), np.ones(corners.shape[:2], np.float32)
-        xp, shape = namespace(corners, gamma), training.maps[0].shape[1:3]
-        cells = xp.concatenate([corners, np.broadcast_to(self.window, corners.shape)], 2)
-        boxes = cells.astype(np.float32) / np.array([[shape * 2]], np.float32)
-        return BatchedTerms(corners, xp.asarray(gamma) * ones, ones, boxes, np.arange(len(ones)))
+        gamma, ones = on_host(self._gamma(training)), np.ones(corners.shape[:2], np.float32)
+        _, height, width, _ = training.maps[0].shape
+        boxes = boxes_of(corners, self.window, (height, width))
+        return BatchedTerms(corners, gamma * ones, ones, boxes, np.arange(len(ones)))
 
     def select(self, training: TrainingSet, earlier: Earlier | None = None) -> BatchedTerms:
         """Returns each person's windows. Given earlier terms, searches only for newcomers."""

@@ -9,11 +9,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from fkjax.kernels.face_kernel import Terms
+from fkjax.kernels.regions import Size
 from fkjax.parallel import chunked
 from fkjax.recognition import features
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Extraction, Features, Maps, TrainingSet
-from fkjax.tracing import AnyArray, on_device
+from fkjax.tracing import AnyArray, concatenate, on_device
 
 CHUNK = 256  # Probes scored at once: enough to repay reading the landmarks' maps.
 
@@ -31,6 +32,12 @@ class BatchedTerms(NamedTuple):
     def rows(self) -> Terms:
         """The kernels' own terms, each with a leading axis of batches."""
         return Terms(self.corners, self.gammas, self.weights)
+
+
+def boxes_of(corners: Any, window: Size, size: Size) -> Float[AnyArray, "batches windows 4"]:
+    """Returns the `boxes` of windows on a map of `size`."""
+    cells = concatenate([corners, np.broadcast_to(window, corners.shape)], 2)
+    return cells.astype(np.float32) / np.array([[(*size, *size)]], np.float32)
 
 
 class Earlier(NamedTuple):
@@ -139,10 +146,9 @@ def score_faces(fitted: Fitted, faces: Faces) -> Float[AnyArray, "images classes
 
 
 def _score(faces: Faces, fitted: Fitted) -> AnyArray:
-    maps = chunked(features.extract, faces, fitted.features)
-    return fitted.discriminant.scores(maps, fitted.terms)
+    return score_maps(chunked(features.extract, faces, fitted.features), fitted)
 
 
-def score_maps(maps: Maps, discriminant: Classifier, terms: Any) -> AnyArray:
+def score_maps(maps: Maps, fitted: Fitted) -> Float[AnyArray, "images classes"]:
     """Scores maps that are at hand. Call it through `chunked`."""
-    return discriminant.scores(maps, terms)
+    return fitted.discriminant.scores(maps, fitted.terms)

@@ -16,7 +16,7 @@ from fkjax.recognition import batches
 from fkjax.recognition.features import TrainingSet, compute_map
 from fkjax.recognition.maps import Intensity, MapArray
 from fkjax.recognition.parts import Group, Part, groups
-from fkjax.recognition.recipe import BatchedTerms
+from fkjax.recognition.recipe import BatchedTerms, boxes_of
 from fkjax.selection.criteria import Criterion
 from fkjax.selection.pools import covered_area, next_pool
 from fkjax.selection.windows import select_windows
@@ -59,9 +59,11 @@ def choose(
     """
 
     def once(key: tuple, function: Callable[..., Any], *arguments: Any) -> Any:
-        if done is not None and (search, key) not in done:
+        if done is None:  # A traced bandwidth could not be a key.
+            return function(*arguments)
+        if (search, key) not in done:
             done[search, key] = function(*arguments)
-        return function(*arguments) if done is None else done[search, key]
+        return done[search, key]
 
     assignment = once((), _assignment, training, search)
     found: list[_Searched] = []
@@ -71,9 +73,7 @@ def choose(
     count, columns = _count(training, search), []
     for group in groups(parts):
         terms, size = _terms(parts, group, found, count), found[group.part].size
-        sizes = np.broadcast_to(group.window or size, np.shape(terms.corners))
-        cells = concatenate([terms.corners, sizes], 2).astype(np.float32)
-        columns.append((*terms, cells / np.array([[size * 2]], np.float32)))
+        columns.append((*terms, boxes_of(terms.corners, group.window or size, size)))
     corners, gammas, weights, boxes = concatenate(columns, 1)
     return BatchedTerms(corners, gammas, weights / weights.sum(1, keepdims=True), boxes, assignment)
 
@@ -148,7 +148,7 @@ def _bandwidths(
 
     def gammas(window: Size, distances: AnyArray) -> AnyArray:
         if search.shared_sigma and type(part.map) is type(first.map):
-            first_size, first_spread = found[0][:2] if found else (size, spread)
+            first_size, first_spread = (found[0].size, found[0].spread) if found else (size, spread)
             correction = resolution_correction(window, first.window or first_size)
             distances = xp.full_like(distances, first_spread / correction)
         widths = xp.maximum(distances, distances.mean() / _SHARPEST) * xp.float32(bandwidth)
