@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -21,7 +22,6 @@ from fkjax.recognition.maps import Map, MapArray
 from fkjax.tracing import (
     AnyArray,
     concatenate,
-    namespace,
     on_device,
     on_host,
     scan,
@@ -209,12 +209,11 @@ def _learn_steps(images: AnyArray, labels: np.ndarray, wanted: Extraction) -> An
 
     start = images, np.zeros((len(images), 4), images.dtype), before
     (_, _, after), steps = scan(learn_step, start, np.arange(wanted.registration))
-    gains = stack(
-        [one_at_a_time(registration.separation)(maps, labels) for maps in (before, after)]
-    )
-    if traced(gains):
-        return namespace(gains).where(gains[1] >= gains[0], steps, 0)
-    return steps if gains[1] >= gains[0] else steps[:0]
+    separation = one_at_a_time(registration.separation)
+    helps = on_host(separation(after, labels)) >= on_host(separation(before, labels))
+    if traced(helps):
+        return jnp.where(helps, steps, 0)
+    return steps if helps else steps[:0]
 
 
 def restore_boxes(boxes: np.ndarray, probe: Faces, features: Features) -> np.ndarray:

@@ -4,6 +4,7 @@ Recipes that differ in their levels or their number of windows mostly add up the
 each window's kernel is made once, each group's sum once, and one program runs all the recipes.
 """
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -168,13 +169,13 @@ def _select(recipes: Sequence[FaceKernel], training: TrainingSet) -> list[Batche
         view = training._replace(features=own, sides=tuple(sides[kind] for kind in kinds))
         return on_host(recipe.select(view, done=done))
 
-    families: dict[tuple, list[FaceKernel]] = {}
-    for recipe in recipes:
-        families.setdefault(_first_search(recipe), []).append(recipe)
+    sharing: dict[tuple, list[int]] = {}
+    for number, recipe in enumerate(recipes):
+        sharing.setdefault(_first_search(recipe), []).append(number)
     with one_blas_thread():  # One search keeps one core busy.
-        found = map_threads(lambda family: iter(list(map(select, family))), families.values())
-    terms = dict(zip(families, found, strict=True))
-    return [next(terms[_first_search(recipe)]) for recipe in recipes]
+        found = map_threads(lambda own: {n: select(recipes[n]) for n in own}, sharing.values())
+    terms = collections.ChainMap(*found)
+    return [terms[number] for number in range(len(recipes))]
 
 
 def _sweep_plain(
@@ -187,7 +188,8 @@ def _sweep_plain(
 
     def shared(pair: tuple[FaceKernel, BatchedTerms]) -> tuple:
         recipe, terms = pair
-        return recipe.discriminant, terms.batches.tobytes(), *_first_search(recipe)[:2]
+        first = recipe.parts[0]
+        return recipe.discriminant, terms.batches.tobytes(), first.map, first.window
 
     for _, pairs in itertools.groupby(
         zip(recipes, _select(recipes, training), strict=True), shared

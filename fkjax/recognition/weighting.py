@@ -37,7 +37,9 @@ def learn(parts: Sequence[Part], terms: BatchedTerms, training: TrainingSet) -> 
         for group in own:
             pairs = itertools.combinations_with_replacement(sides, 2)
             blocks = on_host([kernel(x, y, rows, groups=(group,)) for x, y in pairs])
-            kernels.append(stack(blocks + [block.T for block in blocks[1:2]]).mean(0))
+            if len(sides) == 2:  # Mirrored against plain is the transpose of the reverse.
+                blocks.append(blocks[1].T)
+            kernels.append(stack(blocks).mean(0))
         shares = stack([rows.weights[group.slots].sum() for group in own])
         options = {"classes": split.classes, "shares": shares, "prior": prior}
         factors = one_at_a_time(held_out_weights)(stack(kernels), labels, **options)
