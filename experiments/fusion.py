@@ -25,8 +25,8 @@ from fkjax.recognition.recipe import Recipe
 SYSTEMS: dict[str, Callable[[str], Recipe]] = {
     "band_0": lambda features: recipes.one_band(0, features),
     "band_1": lambda features: recipes.one_band(1, features),
-    "wavelet_fusion": lambda features: recipes.wavelet_fusion(features),
-    "decision_fusion": lambda features: recipes.decision_fusion(features),
+    "wavelet_fusion": recipes.wavelet_fusion,
+    "decision_fusion": recipes.decision_fusion,
     "kernel_band_0": lambda features: recipes.kernel_fusion(bands=(0,)),
     "kernel_fusion": lambda features: recipes.kernel_fusion(),
 }

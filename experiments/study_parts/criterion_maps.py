@@ -34,7 +34,7 @@ def _centres(setting: Setting, stride: int) -> np.ndarray:
 def measure(trial: Trial, values: flags.FlagValues) -> list[Row]:
     """Keeps each map of the training images, and returns its peak and where that lies."""
     gallery = trial.gallery(DEFAULT_SIZE)
-    rows = batches.sample(gallery.labels, values.sample or len(gallery.labels))
+    rows = batches.sample(gallery.labels, values.sample)
     labels, faces = gallery.labels[rows], gallery.faces.take(rows)
     levels = {level: compute_map(Intensity(level), faces) for level in values.levels}
 

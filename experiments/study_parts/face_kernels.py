@@ -144,7 +144,7 @@ def _keep_windows(trial: Trial, name: str, recipe: Any, terms: Any) -> None:
         for field, value in recipe.windows(terms)._asdict().items():
             trial.kept[f"{name} {field}"] = value
         if "face" not in trial.kept:
-            trial.kept["face"] = trial.gallery(recipe.size).faces.images.mean(0, dtype=np.float32)
+            trial.kept["face"] = window_grid.mean_face(trial.gallery(recipe.size).faces.images)
 
 
 def _report(results: Results, curves: Sequence[Curve], values: flags.FlagValues) -> Report:

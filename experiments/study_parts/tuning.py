@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fkjax.models.model import Gallery
+from fkjax.recognition.batches import ranks
 from fkjax.recognition.discriminants import GDA
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Intensity
@@ -32,9 +33,7 @@ def folds(labels: np.ndarray, least: int = 1) -> Iterator[np.ndarray]:
 
     Nobody is left with fewer than `least` images by a fold.
     """
-    counts = np.bincount(labels)
-    rank = np.argsort(np.argsort(labels, kind="stable")) - (np.cumsum(counts) - counts)[labels]
-    spare, held = counts[labels] > least, 0
+    rank, spare, held = ranks(labels), np.bincount(labels)[labels] > least, 0
     for place in np.unique(rank[spare]):
         if held < _ENOUGH_HELD_OUT:
             yield (fold := spare & (rank == place))
