@@ -15,10 +15,13 @@ def fit():
 def answer(model):
     return str(fkjax.predict(model or fit(), data.images[11:12])[0])
 
-def ask(method, model):
+def criterion_map(model):
+    return fkjax.criterion_map(data.images[:20], data.labels[:20], (16, 16), 2e3).max().item()
+
+def ask(method, model, work=answer):
     with multiprocessing.get_context(method).Pool(1) as pool:
         try:
-            print(pool.apply_async(answer, [model]).get(120))
+            print(pool.apply_async(work, [model]).get(120))
         except RuntimeError as error:
             print(error)
 
@@ -27,6 +30,7 @@ if __name__ == "__main__":
     ask("fork", None)
     model = fit()
     ask("fork", model)
+    ask("fork", None, criterion_map)
     ask("spawn", model)
 """
 
@@ -35,6 +39,6 @@ if __name__ == "__main__":
 def test_only_a_fork_after_jax_has_started_is_refused(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     done = subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True)
-    early, late, spawned = done.stdout.splitlines()
+    early, late, mapped, spawned = done.stdout.splitlines()
     assert early == spawned == "s10"
-    assert 'get_context("spawn")' in late
+    assert 'get_context("spawn")' in late and mapped == late

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Real
 
+from fkjax import forking
 from fkjax.kernels.regions import Size, as_maps, grid_shape
 from fkjax.kernels.statistics import class_means, scan_kernels, window_statistics
 from fkjax.numerics import as_float, divide, matmul, norm
@@ -228,6 +229,7 @@ def criterion_map(
         classes: says that labels are already 0..classes-1, with -1 for padding. It saves work
             when the labels are traced.
     """
+    forking.check()
     images = images if isinstance(images, jax.core.Tracer) else _checked_images(images)
     if np.shape(labels) != np.shape(images)[:1]:
         raise ValueError(
