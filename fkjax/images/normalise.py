@@ -43,6 +43,7 @@ def equalise(
         low = image.min(where=inside, initial=jnp.inf)
         span = image.max(where=inside, initial=-jnp.inf) - low
         ranks = _ranks(jnp.where(inside, image - low, 0) * divide(_LEVELS - 1, span), inside)
+        ranks = jnp.where(jnp.isnan(image).any(where=inside), jnp.nan, ranks)  # Counts hide NaN.
         return jnp.where(inside, ranks / inside.sum(dtype=image.dtype), 0)
 
     return jax.vmap(of_image)(images)

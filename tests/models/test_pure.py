@@ -186,6 +186,13 @@ def test_the_gradient_through_a_whole_fit_matches_differences(recipe):
     np.testing.assert_allclose(both(2.0)[1], expected, rtol=0.03)
 
 
+def test_a_traced_nan_is_not_equalised_away():
+    images = probes()[:2].astype(np.float32)
+    images[0, 40, 40] = np.nan
+    scores = jax.jit(fkjax.apply)(learned("mrfk"), images)
+    assert np.isnan(scores[0]).all() and np.isfinite(scores[1]).all()
+
+
 def test_given_terms_take_the_place_of_the_search():
     terms = learned("mrfk").terms
     shifted = terms._replace(corners=terms.corners // 2)
