@@ -119,7 +119,7 @@ def chunked(
 
     Each chunk is sharded over the devices. On arrays at hand the chunks also go to several threads,
     are padded so that a new number of rows compiles nothing, and are joined on the host. Traced
-    arrays go through `jax.lax.map`.
+    arrays go through `jax.lax.map`. Exactly one chunk's result is left on the device.
 
     Args:
         function: pure, and each row of its result depends on that row of `rows` alone.
@@ -136,7 +136,7 @@ def chunked(
     if traced(rows, shared) or staging():
         return mapped(rows, *shared)
     call = mapped if devices > 1 else functools.partial(function, **static)
-    if count == size:
+    if count in (0, size):
         return call(rows, *shared)
 
     def run(span: tuple[int, int]) -> Any:

@@ -67,7 +67,8 @@ def threaded_phase_congruency(
     XLA runs FFTs this small on one core. Every chunk has one shape, so a new number of images
     compiles nothing. Works in float32, and not under `jit`.
     """
-    return np.asarray(chunked(phase_congruency, np.asarray(images, np.float32), **options))
+    maps = chunked(phase_congruency, np.asarray(images, np.float32), **options)
+    return np.require(maps, requirements="W")  # A view of a JAX array would be read-only.
 
 
 def _energy(spectrum: Array, filters: np.ndarray, deviations: ArrayLike) -> tuple[Array, Array]:

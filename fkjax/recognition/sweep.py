@@ -229,6 +229,8 @@ def sweep(
         probe_arrays: the same for the probes.
     """
     numbers, recipes = numbered(labels, len(images)), list(recipes)
+    if not len(probes):
+        raise ValueError("probes is empty: there are no images to score")
     plain = [r for r in recipes if isinstance(r, FaceKernel) and r.plain]
     faces, others, shared = {}, {}, {}
     for size in {recipe.size for recipe in recipes}:
@@ -242,4 +244,4 @@ def sweep(
         else:
             fitted, _ = learn_faces(recipe, faces[recipe.size], numbers)
             scores = score_faces(fitted, others[recipe.size])
-            yield Swept(on_host(fitted.terms), np.asarray(scores))
+            yield Swept(on_host(fitted.terms), np.array(scores))

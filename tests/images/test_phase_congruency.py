@@ -40,6 +40,12 @@ def test_flat_images_give_zeros():
     np.testing.assert_array_equal(threaded_phase_congruency(images), 0)
 
 
+@pytest.mark.parametrize("count", [0, 16])
+def test_no_images_or_just_one_chunk_give_an_ordinary_array(count):
+    maps = threaded_phase_congruency(np.zeros((count, 32, 24)))
+    assert maps.shape == (count, 32, 24) and maps.flags.writeable
+
+
 def test_is_portable():
     assert_portable(phase_congruency, np.zeros((2, 8, 8), np.float32))
 

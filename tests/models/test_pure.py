@@ -228,6 +228,7 @@ def test_a_numpy_function_works_under_jit_and_a_jax_one_has_a_gradient():
             lambda r: fkjax.learn(r, training(), LABELS % 5, terms=learned("mrfk").terms),
             "13 people",
         ),
+        (lambda r: next(fkjax.sweep([r], training(), LABELS, probes()[:0])), "probes is empty"),
         (lambda r: fkjax.apply(uncalibrated(r), probes()), r"\.fitted"),
         (lambda r: fkjax.apply(learned("mrfk"), probes()[0]), r"image\[None\]"),
         (lambda r: jax.jit(fkjax.apply)(learned("mrfk"), probes()[0]), r"image\[None\]"),
