@@ -133,6 +133,12 @@ class FaceKernel:
     ) -> tuple[KernelClassifier, list[np.ndarray]]:
         """Solves each batch's discriminant, and again on the same kernel without each fold."""
         own, rule = groups(self.parts), self.discriminant
+        shape, given = (len(terms.corners), own[-1].stop), (terms.gammas.shape, terms.weights.shape)
+        if given != (shape, shape):
+            raise ValueError(
+                f"the terms' gammas and weights must each be {shape} for this recipe and its "
+                f"arrays, not {given}; take them from a fit of the same"
+            )
         split = batches.split(training.labels, terms.batches, len(terms.weights))
         solve = one_at_a_time(functools.partial(discriminants.solve, classes=split.classes))
 

@@ -229,6 +229,10 @@ def test_a_numpy_function_works_under_jit_and_a_jax_one_has_a_gradient():
             "13 people",
         ),
         (lambda r: next(fkjax.sweep([r], training(), LABELS, probes()[:0])), "probes is empty"),
+        (
+            lambda r: fkjax.learn(recipes.gda(), training(), LABELS, terms=learned("mrfk").terms),
+            r"must each be \(3, 1\)",
+        ),
         (lambda r: fkjax.apply(uncalibrated(r), probes()), r"\.fitted"),
         (lambda r: fkjax.apply(learned("mrfk"), probes()[0]), r"image\[None\]"),
         (lambda r: jax.jit(fkjax.apply)(learned("mrfk"), probes()[0]), r"image\[None\]"),
