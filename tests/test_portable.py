@@ -14,8 +14,6 @@ import fkjax
 from fkjax import recipes
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
-from fkjax.recognition.faces import prepare
-from fkjax.recognition.features import compute_map
 from fkjax.recognition.maps import Intensity, PhaseCongruency
 from fkjax.recognition.parts import Part
 from fkjax.recognition.sweep import sweep
@@ -23,7 +21,7 @@ from fkjax.selection import weights
 from fkjax.selection.criteria import CentredAlignment, KernelCriterion, ProjectionCriterion
 from fkjax.selection.windows import select_windows
 from tests.lowering import assert_portable
-from tests.recognition.people import LABELS, RECIPES, probes, training, uncalibrated
+from tests.recognition.people import LABELS, RECIPES, probes, training
 
 # The tests of these export them.
 ELSEWHERE = re.compile(
@@ -44,15 +42,27 @@ def jitted_names():
                         yield owner, name
 
 
-def use_the_library():
+def fit_and_score(recipe, images):
+    return fkjax.apply(fkjax.learn(recipe, images, LABELS), images)
+
+
+def whole_fits():
+    """Yields the text of whole fits as programs. models/test_pure.py exports the named recipes."""
     for recipe in RECIPES.values():
-        fkjax.explain(fkjax.fit(training(), LABELS, recipe=recipe), probes()[0])
-    uncalibrated(RECIPES["default"], embeddings=np.eye(39, 16))
-    part = Part(Intensity(1), (12, 16), features=2, stride=4)
-    for kind in (KDA(), GDA(), CKFD(), PCA(), Fisher(), ICA(architecture=1), ICA(architecture=2)):
-        fkjax.scores(uncalibrated(FaceKernel("any", (part,), discriminant=kind)), probes())
-    faces = prepare(training(), (88, 72), {})
-    compute_map(PhaseCongruency(), faces)
+        yield str(jax.make_jaxpr(functools.partial(fit_and_score, recipe))(training()))
+    parts = Part(Intensity(1), (12, 16), features=2, stride=4), Part(PhaseCongruency(), whole=1.0)
+    kinds = KDA(), GDA(), CKFD(), PCA(), Fisher(), ICA(architecture=1), ICA(architecture=2)
+
+    def with_each(images):
+        mixed = (FaceKernel("any", parts, discriminant=kind) for kind in kinds)
+        return [fit_and_score(recipe, images) for recipe in mixed]
+
+    assert_portable(with_each, training())
+    yield str(jax.make_jaxpr(with_each)(training()))
+
+
+def use_the_library():
+    """Runs what no whole fit reaches."""
     list(sweep([recipes.mrfk(batch_size=4)], training(), LABELS, probes()))
     weights.alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
     fkjax.criterion_map(np.zeros((12, 7, 6), np.float32), np.arange(12) % 4, (3, 4), 1.0)
@@ -88,6 +98,7 @@ def test_every_jitted_stage_is_portable(monkeypatch):
 
         assert_portable(call, arrays)
         stages -= set(re.findall(r"name=(\w+)", str(jax.make_jaxpr(call)(arrays))))
+    stages -= set(re.findall(r"name=(\w+)", " ".join(whole_fits())))
     assert not stages, "use_the_library must reach these too"
 
 
