@@ -108,12 +108,11 @@ def split(labels: np.ndarray, assignment: AnyArray, count: int, most: int | None
 
 
 def join(
-    scores: Shaped[AnyArray, "batches *probes slots"], assignment: Int[AnyArray, " classes"]
-) -> Shaped[AnyArray, "*probes classes"]:
+    scores: Shaped[AnyArray, "batches probes slots"], assignment: Int[AnyArray, " classes"]
+) -> Shaped[AnyArray, "probes classes"]:
     """Gives each class the scores that it got in its own batch."""
     xp = namespace(scores, assignment)
     scores, assignment = xp.asarray(scores), xp.asarray(assignment)
     members = assignment[None, :] == xp.arange(len(scores), dtype=assignment.dtype)[:, None]
     local = xp.where(members, xp.cumsum(members, 1) - 1, 0).sum(0)
-    side_by_side = xp.moveaxis(scores, 0, -2).reshape(*scores.shape[1:-1], -1)
-    return xp.take(side_by_side, assignment * scores.shape[-1] + local.astype(assignment.dtype), -1)
+    return scores.swapaxes(0, 1)[:, assignment, local]

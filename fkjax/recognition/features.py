@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from fkjax.images import registration
 from fkjax.images.jitter import cover
 from fkjax.images.whitening import learn_whitening, whiten
-from fkjax.parallel import chunked, one_at_a_time
+from fkjax.parallel import chunked, one_at_a_time, one_blas_thread
 from fkjax.recognition import batches
 from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.maps import Map, MapArray
@@ -168,7 +168,8 @@ def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
     """Learns the registration, then each map's whitening, from prepared faces."""
     rows, features = batches.sample(labels, _SAMPLE), Features.unlearned(wanted.maps, faces)
     if wanted.registration:
-        steps = _learn_steps(_floats(take(faces.images, rows)), labels[rows], wanted)
+        with one_blas_thread():
+            steps = _learn_steps(_floats(take(faces.images, rows)), labels[rows], wanted)
         features = dataclasses.replace(features, registration=on_device(steps))
     faces, (*sides,) = with_sides(faces, features, wanted.mirror)
     whitenings = list(features.whitenings)

@@ -28,7 +28,7 @@ from fkjax.recognition.features import Extraction, Features, TrainingSet
 from fkjax.recognition.maps import Map
 from fkjax.recognition.parts import groups
 from fkjax.recognition.recipe import BatchedTerms, Recipe, learn_faces, score_faces
-from fkjax.tracing import AnyArray, on_device, on_host, take
+from fkjax.tracing import on_device, on_host, take
 
 _BUDGET = 2**27  # Numbers held in a block's scores, and in its kernels.
 _ROUND = 8  # Counts of windows are padded to a multiple, so that few shapes are compiled.
@@ -134,22 +134,28 @@ def _together(
     chosen: Sequence[BatchedTerms],
     labels: np.ndarray,
     maps: Mapping[Map, tuple[Array, Array]],
-) -> Float[AnyArray, "recipes probes classes"]:
+) -> Float[np.ndarray, "recipes probes classes"]:
     """Scores recipes of one discriminant and the same batches, given both sets' `maps`."""
     plan, assignment = _plan(recipes, chosen), chosen[0].batches
+    result = np.empty(
+        (len(recipes), len(next(iter(maps.values()))[1]), len(assignment)), np.float32
+    )
     split = batches.split(labels, assignment, len(plan.scales))
 
-    def run(batch: int) -> np.ndarray:
+    def run(batch: int) -> None:
         images, kernels = split.images[batch], []
         for (kind, window, linear), own in plan.families.items():
             size = window or maps[kind][0].shape[1:3]
             kernels.append(_group_kernels(maps[kind], images, *_distinct(own, batch), size, linear))
         mixes, rule = (plan.indices, plan.scales[batch]), recipes[0].discriminant
         cells = take(maps[recipes[0].parts[0].map][0], images)
-        return np.asarray(_scores(kernels, mixes, split.labels[batch], cells, rule, split.classes))
+        scores = _scores(kernels, mixes, split.labels[batch], cells, rule, split.classes)
+        people = np.flatnonzero(assignment == batch)
+        result[:, :, people] = np.asarray(scores)[:, :, : len(people)]
 
     with one_blas_thread():
-        return batches.join(np.stack(map_threads(run, range(len(plan.scales)))), assignment)
+        map_threads(run, range(len(plan.scales)))
+    return result
 
 
 def _first_search(recipe: FaceKernel) -> tuple:
