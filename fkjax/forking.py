@@ -11,7 +11,8 @@ def _note_fork() -> None:
     if "jax" in sys.modules:
         from jax.extend.backend import get_backend
 
-        _forked_after_start = bool(get_backend.cache_info().currsize)
+        # JAX has no public flag for having started, but it counts its look-ups of a backend.
+        _forked_after_start = bool(get_backend.cache_info().misses)
 
 
 def check() -> None:
