@@ -19,7 +19,7 @@ from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
-from fkjax.models.model import MAX_IMAGES, MAX_PEOPLE
+from fkjax.models.learning import MAX_KERNEL_PEOPLE, MAX_TEACHERS
 from fkjax.parallel import one_blas_thread
 from fkjax.recognition import batches, features
 from fkjax.recognition.face_kernel import FaceKernel
@@ -39,9 +39,9 @@ Select = Callable[[TrainingSet], BatchedTerms]
 def define(values: flags.FlagValues) -> None:
     """Defines the study's own flags."""
     text = "People in a batch. A size that makes a single batch is left out."
-    list_flags.define_numbers(values, "batch_sizes", "4,10,20", text, low=2, high=MAX_PEOPLE)
+    list_flags.define_numbers(values, "batch_sizes", "4,10,20", text, low=2, high=MAX_KERNEL_PEOPLE)
     text = "Images in one person's two-class problem."
-    list_flags.define_numbers(values, "samples", "27,81", text, low=2, high=MAX_IMAGES)
+    list_flags.define_numbers(values, "samples", "27,81", text, low=2, high=MAX_TEACHERS)
     text = "What the searches maximise. Personal kernels use only the first."
     list_flags.define_names(values, "criteria", "kernel,projection", text, choices=list(CRITERIA))
     flags.DEFINE_integer("level", 2, "The pyramid level: 1 is 22x18, 3 is 88x72.", 1, 3, values)

@@ -20,8 +20,8 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, plots, recipes
 from fkjax.images import degrade
+from fkjax.models.fitting import fit
 from fkjax.models.matching import Matches, match
-from fkjax.models.model import fit
 
 
 def _webcam(images: np.ndarray, seed: int) -> np.ndarray:

@@ -12,15 +12,18 @@ if TYPE_CHECKING:
     from fkjax import recipes as recipes
     from fkjax.io.dataset import load_dataset as load_dataset
     from fkjax.io.sample import load_sample as load_sample
+    from fkjax.models.comparing import cluster as cluster
+    from fkjax.models.comparing import compare as compare
+    from fkjax.models.comparing import embed as embed
+    from fkjax.models.fitting import enroll as enroll
+    from fkjax.models.fitting import fit as fit
+    from fkjax.models.fitting import remove as remove
     from fkjax.models.matching import explain as explain
     from fkjax.models.matching import identify as identify
     from fkjax.models.matching import predict as predict
     from fkjax.models.matching import scores as scores
     from fkjax.models.matching import verify as verify
     from fkjax.models.model import Model as Model
-    from fkjax.models.model import enroll as enroll
-    from fkjax.models.model import fit as fit
-    from fkjax.models.model import remove as remove
     from fkjax.models.model_file import load as load
     from fkjax.models.model_file import save as save
     from fkjax.models.pure import apply as apply
@@ -37,7 +40,9 @@ _NAMES = {
     "io.dataset": ["load_dataset"],
     "io.sample": ["load_sample"],
     "models.matching": ["explain", "identify", "predict", "scores", "verify"],
-    "models.model": ["Model", "enroll", "fit", "remove"],
+    "models.comparing": ["cluster", "compare", "embed"],
+    "models.fitting": ["enroll", "fit", "remove"],
+    "models.model": ["Model"],
     "models.model_file": ["load", "save"],
     "models.pure": ["apply", "learn"],
     "recognition.copies": ["Jitter"],

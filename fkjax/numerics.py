@@ -33,6 +33,11 @@ def sqrt(values: Array) -> Array:
 sqrt.defjvps(lambda change, root, _: change * divide(0.5, root))
 
 
+def unit(rows: Array) -> Array:
+    """Returns each row at length one. A row of zeros stays so."""
+    return divide(rows, norm(rows, axis=-1, keepdims=True))
+
+
 def norm(values: Array, axis: int | None = None, keepdims: bool = False) -> Array:
     """Returns the Euclidean length, with a gradient of zero at zero."""
     return sqrt(jnp.sum(values * values, axis, keepdims=keepdims))

@@ -25,10 +25,10 @@ from fkjax.recognition.copies import Jitter
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Discriminant, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Band, Gabor, Given, Intensity, Ridges, SignCodes
+from fkjax.recognition.metric import Metric
 from fkjax.recognition.parts import Part
 from fkjax.recognition.personal import PersonalKernel
 from fkjax.recognition.recipe import Recipe
-from fkjax.selection.criteria import CentredAlignment
 
 # Table 5.1: the window at levels 1, 2 and 3.
 CONFIGS: dict[int, tuple[Size, Size, Size]] = {
@@ -47,17 +47,21 @@ _THESIS: dict[str, Any] = {
 
 
 def default(**fields: Any) -> FaceKernel:
-    """Returns the most accurate recipe: small windows on three maps of the registered images."""
+    """Returns the most accurate recipe: a metric on small windows of three maps of each image.
+
+    A metric has no batches, so with a `batch_size` the discriminant is KDA.
+    """
     maps = SignCodes(), Ridges(), Gabor()
     recipe = FaceKernel(
         "default",
-        tuple(Part(kind, (4, 4), features=12, whole=12.0, channels=24) for kind in maps),
-        criterion=CentredAlignment(),
-        discriminant=KDA(),
+        tuple(Part(kind, (3, 2), features=32, whole=32.0, channels=24) for kind in maps),
+        discriminant=Metric() if fields.get("batch_size") is None else KDA(),
         registration=8,
+        warp=4,
+        smears=(0.0, 1.0, 2.0),
         jitter=Jitter(mirror=True, copies=12, shift=4.0, spoil=True),
         bandwidth=_BANDWIDTH,
-        sample=256,
+        sample=384,
         learn_weights=True,
         landmarks=6144,
     )

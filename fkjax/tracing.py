@@ -66,6 +66,16 @@ def concatenate(trees: Any, axis: int = 0) -> Any:
     return jax.tree.map(lambda *arrays: namespace(arrays).concatenate(arrays, axis), *trees)
 
 
+def class_means(rows: AnyArray, labels: np.ndarray) -> AnyArray:
+    """Averages `rows` [N, D] by label. Every label from 0 to the largest has a row."""
+    sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
+    if traced(rows):
+        sums = jax.ops.segment_sum(rows[order], labels[order], len(sizes), indices_are_sorted=True)
+    else:
+        sums = np.stack([own.sum(0) for own in np.split(take(rows, order), np.cumsum(sizes)[:-1])])
+    return sums / sizes[:, None].astype(sums.dtype)
+
+
 def scan(step: Callable[[Any, Any], tuple[Any, Any]], carry: Any, items: Any) -> tuple[Any, Any]:
     """Is `jax.lax.scan`, but on arrays at hand a Python loop, whose steps can use every core."""
     if traced(carry, items) or staging():

@@ -13,8 +13,9 @@ from fkjax.io.dataset import Dataset
 from fkjax.io.intake import Intake
 from fkjax.io.notes import some
 from fkjax.io.splits import split
+from fkjax.models.fitting import fit
 from fkjax.models.matching import Matches, match
-from fkjax.models.model import Model, fit
+from fkjax.models.model import Model
 
 Measures = dict[str, float | None]
 

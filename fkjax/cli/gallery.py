@@ -7,8 +7,7 @@ from fkjax import data_flags
 from fkjax.cli import inputs
 from fkjax.cli.console import count, row, say
 from fkjax.io.notes import some
-from fkjax.models import model as models
-from fkjax.models import model_file
+from fkjax.models import fitting, model_file
 from fkjax.models.model import Model
 
 
@@ -22,7 +21,7 @@ def fit(options: flags.FlagValues, path: str) -> None:
     if people < 2:
         raise ValueError(f"{path} shows one person, {data.labels[0]}. A model needs at least two.")
     say(f"Fitting the {options.recipe} recipe to {len(data.labels):,} images of {people:,} people")
-    model = models.fit(
+    model = fitting.fit(
         data.images,
         data.labels,
         recipe=recipe,
@@ -51,7 +50,7 @@ def enroll(options: flags.FlagValues, *sources: str) -> None:
             return model
         people = list(dict.fromkeys(labels[at] for at in new))
         say(f"Enrolling {count(len(new), 'image')} of {some(people)}")
-        return models.enroll(
+        return fitting.enroll(
             model,
             [images[at] for at in new],
             [labels[at] for at in new],
@@ -97,7 +96,7 @@ def remove(options: flags.FlagValues, *people: str) -> None:
                 f"first, or delete {options.model}."
             )
         say(f"Removing {some(people)}")
-        return models.remove(model, model.classes[columns])
+        return fitting.remove(model, model.classes[columns])
 
     _describe(model_file.update(options.model, change), options.model)
 

@@ -3,6 +3,8 @@
 Their randomness is a hash of each image's seed, so a copy is the same in any chunk, on any device.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
@@ -17,6 +19,10 @@ from fkjax.shapes import Maps, Scalar
 _NOISE = 12.0  # Standard deviation, in grey levels.
 _BLUR = 2.0  # Standard deviation, in pixels.
 _COVER = 0.16  # Half of a cover's height, as a share of the image's: like dark glasses or a scarf.
+
+# Of the face's half width and half height. The nose and the middle of the face move most as a head
+# turns, and its outline least.
+_BUMP = 0.4
 
 Seeds = Integer[ArrayLike, "images"]
 
@@ -36,10 +42,31 @@ def _uniform(
     return (bits >> 8).astype(dtype) / 2**24
 
 
+def displacements(
+    poses: Float[Array, "images freedom"], shape: tuple[int, ...], size: Any = None
+) -> Float[Array, "images 2 height width"]:
+    """Returns how many rows down and columns across `move` reads, at each place of `shape`."""
+    if poses.shape[1] not in (4, 8):
+        raise ValueError(f"poses must be [images, 4] or [images, 8], got {poses.shape}.")
+    height, width = shape if size is None else jnp.asarray(size, poses.dtype)
+    rows, columns = jnp.indices(shape, poses.dtype)[:, None]
+    tall, wide = height / shape[0], width / shape[1]
+    y = (rows - (shape[0] - 1) / 2) * tall / (width / 2)
+    x = (columns - (shape[1] - 1) / 2) * wide / (width / 2)
+    right, down, scale, turn, *rest = poses.T[..., None, None]
+    down, right = down + scale * y + turn * x, right + scale * x - turn * y
+    if rest:
+        stretch, shear, yaw, pitch = rest
+        bump = jnp.exp(-(x**2 + (y * width / height) ** 2) / (2 * _BUMP**2))
+        down += shear * x - stretch * y + pitch * bump
+        right += shear * y + stretch * x + yaw * bump
+    return jnp.stack([down / tall, right / wide], 1)
+
+
 @jax.jit
 def move(
     images: Maps,
-    poses: Real[ArrayLike, "images 4"],
+    poses: Real[ArrayLike, "images freedom"],
     *,
     size: Real[ArrayLike, "2"] | tuple | None = None,
 ) -> Float[Array, "images height width channels"]:
@@ -49,23 +76,19 @@ def move(
     (x, y) + (right, down) + (scale (x, y) + turn (-y, x)) / (width / 2). So zeros change nothing,
     and all four are in pixels at the side. Reads are bilinear, and edges are repeated. For a map,
     `size` gives the rows and columns of the image whose pixels are meant.
+
+    A row may go on with (stretch, shear, yaw, pitch). These add (stretch (x, -y) + shear (y, x)) /
+    (width / 2), and (yaw, pitch) times a Gaussian bump of height one at the centre.
     """
     images = as_float(images)
     shape = images.shape[1:3]
-    height, width = shape if size is None else jnp.asarray(size, images.dtype)
-    rows, columns = jnp.indices(shape, images.dtype)
-    down, across = height / shape[0], width / shape[1]
-    y, x = (rows - (shape[0] - 1) / 2) * down, (columns - (shape[1] - 1) / 2) * across
+    offsets = displacements(jnp.asarray(poses, images.dtype), shape, size)
 
-    def of_band(band: Array, pose: Array) -> Array:
-        scale, turn = pose[2:] / (width / 2)
-        places = (
-            rows + (pose[1] + scale * y + turn * x) / down,
-            columns + (pose[0] + scale * x - turn * y) / across,
-        )
-        return map_coordinates(band, places, order=1, mode="nearest")
+    def of_band(band: Array, offsets: Array) -> Array:
+        places = jnp.indices(shape, images.dtype) + offsets
+        return map_coordinates(band, list(places), order=1, mode="nearest")
 
-    return jax.vmap(jax.vmap(of_band, (2, None), 2))(images, jnp.asarray(poses, images.dtype))
+    return jax.vmap(jax.vmap(of_band, (2, None), 2))(images, offsets)
 
 
 @jax.jit

@@ -3,10 +3,12 @@
 import functools
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Real
 
 from fkjax.numerics import as_float, einsum
+from fkjax.shapes import Maps, Scalar
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
 _DIFFERENCES = [1.0], [-0.5, 0, 0.5], [1.0, -2, 1]
@@ -72,6 +74,20 @@ def pool(
     """
     images = _checked(images, sigma, step)
     return _separable(images, *(_cell_means(n, -(-n // step), sigma) for n in images.shape[-2:]))
+
+
+@jax.jit
+def smear(maps: Maps, sigma: Scalar) -> Float[Array, "images height width channels"]:
+    """Blurs `maps` along their rows by `sigma` cells, reflecting at the edges. Zero is no change.
+
+    It damps each cosine along the row, so `sigma` may be traced.
+    """
+    maps = as_float(maps)
+    turns = np.pi * np.arange(maps.shape[2]) / maps.shape[2]
+    cosines = np.cos(np.outer(turns, np.arange(maps.shape[2]) + 0.5))
+    cosines = (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(maps.dtype)
+    gains = jnp.exp(-((turns.astype(maps.dtype) * jnp.asarray(sigma, maps.dtype)) ** 2) / 2)
+    return einsum("vw,nhwc->nhvc", einsum("kv,k,kw->vw", cosines, gains, cosines), maps)
 
 
 @functools.partial(jax.jit, static_argnames=("sigma", "orders", "step"))

@@ -5,6 +5,8 @@ it. It is a Gauss-Newton step in a metric that discounts the ways in which the s
 anyway, so that it answers to pose and not to identity or light.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +16,7 @@ from jaxtyping import Array, ArrayLike, Float, Real
 from fkjax.images.descriptors import gradient_orientations
 from fkjax.images.jitter import move
 from fkjax.numerics import as_float, divide, matmul, norm, sqrt
-from fkjax.shapes import Labels, Maps
+from fkjax.shapes import Labels, Maps, Scalar
 
 # The largest correction, as a share of the width. More rescues worse crops, but lets an image that
 # matches nothing slide out of its frame.
@@ -47,21 +49,24 @@ def pose_maps(images: Maps) -> Float[Array, "images rows columns 8"]:
     return gradient_orientations(as_float(images).mean(3))
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="freedom")
 def learn_step(
     maps: Maps,
     nuisances: Real[ArrayLike, "others height width channels"],
     size: Real[ArrayLike, "2"] | tuple,
-) -> Float[Array, "height*width*channels+1 4"]:
+    *,
+    freedom: int = 4,
+) -> Float[Array, "height*width*channels+1 freedom"]:
     """Returns a step towards the mean of `maps`, the `pose_maps` of images of `size`.
 
     `nuisances` are changes of such maps that should move nothing. The mean map is not moved, so
-    the set does not drift. Costs O(images^2 features + images^3).
+    the set does not drift. A `freedom` of 8 follows stretch, shear, yaw and pitch too. Costs
+    O(images^2 features + images^3).
     """
     maps, nuisances = as_float(maps), _flat(as_float(nuisances))
     mean = maps.mean(0, keepdims=True)
-    four, nudges = jnp.repeat(mean, 4, 0), _NUDGE * jnp.eye(4, dtype=maps.dtype)
-    slopes = _flat(move(four, nudges, size=size) - move(four, -nudges, size=size)) / (2 * _NUDGE)
+    means, nudges = jnp.repeat(mean, freedom, 0), _NUDGE * jnp.eye(freedom, dtype=maps.dtype)
+    slopes = _flat(move(means, nudges, size=size) - move(means, -nudges, size=size)) / (2 * _NUDGE)
     spread = _flat(maps - mean)
     noise = jnp.concatenate(
         [spread * (_SPREAD / len(maps)) ** 0.5, nuisances * (_NUISANCE / len(nuisances)) ** 0.5]
@@ -76,24 +81,47 @@ def learn_step(
 
 
 @jax.jit
-def register(
+def advance(
+    poses: Float[ArrayLike, "images _"],
+    maps: Maps,
+    step: Float[ArrayLike, "features freedom"],
+    width: Scalar,
+) -> Float[Array, "images freedom"]:
+    """Returns `poses` after one step, given the `pose_maps` of the images as they moved them."""
+    poses, step = as_float(poses), as_float(step)
+    poses = jnp.pad(poses, ((0, 0), (0, step.shape[1] - poses.shape[1])))
+    change = matmul(_flat(as_float(maps)), step[:-1]) + step[-1:]
+    return jnp.clip(poses + change, -_REACH * width, _REACH * width)
+
+
+@jax.jit
+def locate(
     images: Maps,
-    steps: Real[ArrayLike, "steps features 4"],
-    poses: Real[ArrayLike, "images 4"] | None = None,
-) -> tuple[Float[Array, "images height width channels"], Float[Array, "images 4"]]:
-    """Returns `images` after `steps`, and their poses.
+    steps: Real[ArrayLike, "steps features freedom"],
+    poses: Real[ArrayLike, "images _"] | None = None,
+) -> Float[Array, "images freedom"]:
+    """Returns the poses of `images` after `steps`.
 
     `poses` goes on from an earlier result. Each step resamples the original pixels.
     """
-    images = as_float(images)
-    reach = _REACH * images.shape[2]
-
-    def advance(poses: Array, step: Array) -> tuple[Array, None]:
-        change = matmul(_flat(pose_maps(move(images, poses))), step[:-1]) + step[-1:]
-        return jnp.clip(poses + change, -reach, reach), None
-
+    images, steps = as_float(images), as_float(steps)
     start = jnp.zeros((len(images), 4), images.dtype) if poses is None else as_float(poses)
-    poses, _ = jax.lax.scan(advance, start, as_float(steps))
+
+    def once(poses: Array, step: Array) -> tuple[Array, None]:
+        return advance(poses, pose_maps(move(images, poses)), step, images.shape[2]), None
+
+    start = jnp.pad(start, ((0, 0), (0, steps.shape[2] - start.shape[1])))
+    return jax.lax.scan(once, start, steps)[0]
+
+
+@jax.jit
+def register(
+    images: Maps,
+    steps: Real[ArrayLike, "steps features freedom"],
+    poses: Real[ArrayLike, "images _"] | None = None,
+) -> tuple[Float[Array, "images height width channels"], Float[Array, "images freedom"]]:
+    """Returns `images` moved by the poses that `locate` finds, and those poses."""
+    poses = locate(images, steps, poses)
     return move(images, poses), poses
 
 

@@ -59,6 +59,17 @@ def extract(
     return cut.reshape(len(maps), window[0] * window[1] * maps.shape[3])
 
 
+@functools.partial(jax.jit, static_argnames=("window", "size"))
+def window_masks(
+    corners: Int[ArrayLike, "windows 2"], *, window: Size, size: Size
+) -> Float[Array, "windows height width"]:
+    """Returns one in each window's cells of a map of `size`, and zero elsewhere."""
+    corners = jnp.asarray(corners)
+    offsets = jnp.indices(size, corners.dtype)[None] - corners[:, :, None, None]
+    sides = jnp.array(window, corners.dtype)[None, :, None, None]
+    return ((offsets >= 0) & (offsets < sides)).all(1).astype(jnp.float32)
+
+
 def band(length: int, width: int, stride: int = 1) -> Float[np.ndarray, "windows length"]:
     """Returns the 0/1 matrix whose rows sum `width` neighbours."""
     offsets = np.arange(length)[None, :] - np.arange(0, length - width + 1, stride)[:, None]

@@ -6,22 +6,19 @@ A photo of no face or several is nobody's to `identify` and `verify`, which log 
 functions that cannot say so raise `fkjax.io.detect.FaceCountError`, a `ValueError`.
 """
 
-import itertools
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fkjax.io.pictures import as_pictures
-from fkjax.models import intake, texture
-from fkjax.models.model import Model, given_arrays
-from fkjax.parallel import chunked
-from fkjax.recognition import features
+from fkjax.models import probes
+from fkjax.models.model import Model
+from fkjax.models.probes import Named
+from fkjax.recognition import evidence, features
 from fkjax.recognition.faces import Faces
-from fkjax.recognition.recipe import CHUNK, Evidence, score_faces
-
-Named = Mapping[str, ArrayLike] | None
+from fkjax.recognition.recipe import Evidence, score_faces
+from fkjax.tracing import on_host
 
 
 class Matches(NamedTuple):
@@ -30,32 +27,6 @@ class Matches(NamedTuple):
     scores: np.ndarray
     identified: np.ndarray  # The score passes the threshold for identification.
     verified: np.ndarray  # It passes the lower one for a claimed identity.
-
-
-def _probes(
-    model: Model,
-    images: Any,
-    embeddings: ArrayLike | None,
-    arrays: Named,
-    detect: bool | None,
-    faceless: list[int] | None = None,
-) -> Iterator[Faces]:
-    """Yields a chunk of probes at a time, so memory does not grow with them."""
-    reader = intake.of_model(model).for_more(detect=detect)
-    pictures, given = as_pictures(images, bands=reader.bands), given_arrays(embeddings, arrays)
-    if isinstance(pictures, Sized):
-        count = len(pictures)
-        given = {name: a[None] if count == a.ndim == 1 else a for name, a in given.items()}
-        for name, a in given.items():
-            if a.shape[:1] != (count,):
-                raise ValueError(f"{name} must have a row for each of {count} images: {a.shape}")
-    stream = reader.stream(pictures, faceless)
-    for start in itertools.count(0, CHUNK):
-        rows = {name: np.atleast_1d(a)[start : start + CHUNK] for name, a in given.items()}
-        faces = model.fitted.features.prepare(itertools.islice(stream, CHUNK), rows, start)
-        yield faces
-        if len(faces) < CHUNK:
-            return
 
 
 def _scores(model: Model, faces: Faces) -> np.ndarray:
@@ -70,10 +41,9 @@ def _matched(
     limits = model.thresholds
     if limits is None:
         raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
-    for faces in _probes(model, images, embeddings, arrays, detect, faceless=[]):
+    for faces in probes.chunks(model, images, embeddings, arrays, detect, faceless=[]):
         values = _scores(model, faces)  # A photo without its one face has become a blank.
-        roughness = texture.roughness(faces.images)[:, None]
-        usable = (model.roughness[0] < roughness) & (roughness <= model.roughness[1])
+        usable = probes.usable(model, faces)[:, None]
         yield Matches(
             values, usable & (values >= limits.identify), usable & (values >= limits.verify)
         )
@@ -95,7 +65,7 @@ def scores(
     >>> fkjax.scores(model, images[:3]).shape
     (3, 4)
     """
-    chunks = _probes(model, images, embeddings, arrays, detect)
+    chunks = probes.chunks(model, images, embeddings, arrays, detect)
     return np.concatenate([_scores(model, faces) for faces in chunks])
 
 
@@ -115,7 +85,7 @@ def predict(
     >>> fkjax.predict(model, images[[4, 34]]).tolist()
     ['A', 'D']
     """
-    chunks = _probes(model, images, embeddings, arrays, detect)
+    chunks = probes.chunks(model, images, embeddings, arrays, detect)
     return model.classes[np.concatenate([_scores(model, faces).argmax(1) for faces in chunks])]
 
 
@@ -194,7 +164,7 @@ def explain(
     arrays: Named = None,
     detect: bool | None = None,
 ) -> Evidence:
-    """Returns the model's windows, and what each gave to one image's match with `label`.
+    """Returns what each window, and each pixel, gave to one image's match with `label`.
 
     `label` is the best match if None. `embeddings` and `arrays` hold that image's one row.
 
@@ -206,8 +176,9 @@ def explain(
     """
     if np.ndim(label):
         raise ValueError(f"label must be one label, not {label!r}")
-    probe = next(_probes(model, [image], embeddings, arrays, detect))
+    probe = next(probes.chunks(model, [image], embeddings, arrays, detect))
     column = _scores(model, probe).argmax() if label is None else model.columns(label, "label")[0]
-    maps = chunked(features.extract, probe, model.fitted.features)
+    learned = model.fitted.features
+    maps = features.extract(probe, learned, apart=True)
     found = model.recipe.explain(model.fitted, model.gallery.labels, maps, int(column))
-    return found._replace(boxes=features.restore_boxes(found.boxes, probe, model.fitted.features))
+    return evidence.restored(found, on_host(features.locate(probe, learned)), learned.shape[:2])

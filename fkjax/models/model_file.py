@@ -17,16 +17,16 @@ import numpy as np
 import fkjax.recipes  # noqa: F401  Registers the types that a header can name.
 from fkjax.io import atomic, limits
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import format_1, texture
-from fkjax.models.model import Gallery, Model
+from fkjax.models import stored, texture
+from fkjax.models.model import Background, Gallery, Model
 from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import Recipe
 from fkjax.savable import from_plain, to_plain
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "fkjax-model.json"
-_GIVEN = "given/"
+_GIVEN, _BACKGROUND = "given/", "background/"
 _MAX_HEADER_BYTES = 2**24
 _SAMPLE_BYTES = 2**16
 
@@ -41,7 +41,10 @@ class Contents(NamedTuple):
     gallery: Gallery
     thresholds: Thresholds | None
     preprocessing: Preprocessing
-    stored: format_1.Stored
+    background: Background | None
+    enrolled: int
+    roughness: tuple[float, float]
+    arrays: stored.Stored
 
 
 def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
@@ -74,11 +77,10 @@ def load(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Model:
         path: a file that `save` wrote.
         custom: by name, any functions or objects of your own that the recipe holds.
     """
-    recipe, classes, gallery, thresholds, preprocessing, stored = contents(path, custom=custom)
+    fields = contents(path, custom=custom)._asdict()
     with _damage_reported(path, (KeyError, IndexError)):
-        fitted = format_1.from_arrays(recipe, stored, *gallery)
-    roughness = texture.bounds(gallery.faces.images)
-    return Model(recipe, classes, gallery, fitted, roughness, thresholds, preprocessing)
+        fitted = stored.from_arrays(fields["recipe"], fields.pop("arrays"), *fields["gallery"])
+    return Model(fitted=fitted, **fields)
 
 
 def contents(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Contents:
@@ -140,13 +142,29 @@ def _locked(path: FilePath) -> Iterator[None]:
         lock.release()
 
 
+def _of_people(faces: Faces, labels: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
+    given = {_GIVEN + name: array for name, array in faces.arrays.items()}
+    own = {"labels": labels, "images": faces.images, **given}
+    return {prefix + name: array for name, array in own.items()}
+
+
+def _people(arrays: stored.Stored, recipe: Recipe, prefix: str = "") -> tuple[Faces, np.ndarray]:
+    """Inverts `_of_people`."""
+    labels, images, start = arrays[prefix + "labels"], arrays[prefix + "images"], prefix + _GIVEN
+    given = {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+    shaped = (images.dtype, images.shape[:-1]) == (np.uint8, (*labels.shape, *recipe.size))
+    if not shaped or any(len(array) != len(images) for array in given.values()):
+        raise ValueError("its images and labels do not agree")
+    return Faces(images, given), labels
+
+
 def _write(model: Model, path: FilePath) -> None:
+    background = model.background
     arrays = {
         "classes": model.classes,
-        "labels": model.gallery.labels,
-        "images": model.gallery.faces.images,
-        **{_GIVEN + name: array for name, array in model.gallery.faces.arrays.items()},
-        **format_1.to_arrays(model.recipe, model.fitted),
+        **_of_people(*model.gallery),
+        **(_of_people(background.faces, background.labels, _BACKGROUND) if background else {}),
+        **stored.to_arrays(model.recipe, model.fitted),
     }
     _check_size(sum(np.asarray(array).nbytes for array in arrays.values()), path)
     header = {
@@ -154,6 +172,9 @@ def _write(model: Model, path: FilePath) -> None:
         "recipe": to_plain(model.recipe),
         "thresholds": model.thresholds and dataclasses.asdict(model.thresholds),
         "preprocessing": dataclasses.asdict(model.preprocessing),
+        "background": background and {"alone": background.alone},
+        "enrolled": model.enrolled,
+        "roughness": model.roughness,
         "arrays": list(arrays),
     }
     with (
@@ -169,13 +190,18 @@ def _write(model: Model, path: FilePath) -> None:
                 np.lib.format.write_array(content, array, allow_pickle=False)
 
 
+def _is_a_model(stream: BinaryIO) -> bool:
+    start = stream.read(30 + len(_HEADER))  # A zip's first entry has its name after 30 bytes.
+    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
+
+
 def _replaces_a_model(path: FilePath) -> bool:
     """Another kind of file, such as an empty one, does not say who may see these faces."""
     if not (target := Path(path).expanduser()).is_file():
         return False
     try:
         with target.open("rb") as stream:
-            return _HEADER.encode() in stream.read(30 + len(_HEADER))
+            return _is_a_model(stream)
     except PermissionError:  # It may be another user's model.
         return True
 
@@ -215,9 +241,8 @@ def _damage_reported(
 
 
 def _read(stream: BinaryIO, path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    start = stream.read(30 + len(_HEADER))  # A zip's first entry has its name after 30 bytes.
-    if not (start.startswith(b"PK") and start.endswith(_HEADER.encode())):
-        raise ValueError(f"{path} is {'not' if start else 'empty, not'} an fkjax model.")
+    if not _is_a_model(stream):
+        raise ValueError(f"{path} is {'not' if stream.tell() else 'empty, not'} an fkjax model.")
     with _damage_reported(path):
         archive = zipfile.ZipFile(stream)
         with archive.open(_HEADER) as content:
@@ -241,16 +266,25 @@ def _read(stream: BinaryIO, path: FilePath) -> tuple[dict[str, Any], dict[str, n
 
 
 def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Contents:
-    given = {name.removeprefix(_GIVEN): a for name, a in arrays.items() if name.startswith(_GIVEN)}
-    classes, labels, images = arrays["classes"], arrays["labels"], arrays["images"]
-    if not (
-        (images.dtype, images.shape[:-1]) == (np.uint8, (*labels.shape, *recipe.size))
-        and all(len(array) == len(images) for array in given.values())
-        and (classes.ndim, labels.dtype.kind) == (1, "i")
-        and np.array_equal(np.unique(labels), np.arange(len(classes)))
-    ):
-        raise ValueError("its images, labels and classes do not agree")
-    thresholds = header["thresholds"] and Thresholds(**header["thresholds"])
-    gallery = Gallery(Faces(images, given), labels)
-    preprocessing = Preprocessing(**header["preprocessing"])
-    return Contents(recipe, classes, gallery, thresholds, preprocessing, arrays)
+    classes, gallery = arrays["classes"], Gallery(*_people(arrays, recipe))
+    numbered = np.array_equal(np.unique(gallery.labels), np.arange(len(classes)))
+    if not numbered or (classes.ndim, gallery.labels.dtype.kind) != (1, "i"):
+        raise ValueError("its labels and classes do not agree")
+    if header["format"] == 1:
+        roughness = texture.bounds(gallery.faces.images)
+        header = header | {"background": None, "enrolled": 0, "roughness": roughness}
+    background = header["background"] and Background(
+        *_people(arrays, recipe, _BACKGROUND), bool(header["background"]["alone"])
+    )
+    low, high = map(float, header["roughness"])
+    return Contents(
+        recipe,
+        classes,
+        gallery,
+        header["thresholds"] and Thresholds(**header["thresholds"]),
+        Preprocessing(**header["preprocessing"]),
+        background,
+        int(header["enrolled"]),
+        (low, high),
+        arrays,
+    )

@@ -16,7 +16,7 @@ from fkjax.parallel import one_at_a_time, one_blas_thread
 from fkjax.recognition.calibration import held_out_scores
 from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Map
-from fkjax.recognition.recipe import Earlier, Evidence, Fitted
+from fkjax.recognition.recipe import Earlier, Evidence, Fitted, HeldOut
 from fkjax.savable import savable
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
 from fkjax.subspaces.subspace import Subspace
@@ -104,7 +104,7 @@ class ModularPCA:
 
     def solve(
         self, training: TrainingSet, terms: None, folds: Sequence[np.ndarray] = ()
-    ) -> tuple[PooledClassifier, list[np.ndarray]]:
+    ) -> tuple[PooledClassifier, list[HeldOut]]:
         """Returns the basis with the training images in it, and each fold's scores."""
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         (maps,) = training.maps
@@ -181,7 +181,7 @@ class ModuleVote:
 
     def solve(
         self, training: TrainingSet, terms: None, folds: Sequence[np.ndarray] = ()
-    ) -> tuple[VotingClassifier, list[np.ndarray]]:
+    ) -> tuple[VotingClassifier, list[HeldOut]]:
         """Returns the voters, and each fold's scores."""
         impostors = [held_out_scores(self, training, terms, fold) for fold in folds]
         fit = functools.partial(

@@ -11,7 +11,15 @@ import numpy as np
 from fkjax.parallel import chunked
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.features import TrainingSet
-from fkjax.recognition.recipe import CHUNK, BatchedTerms, Earlier, Fitted, Recipe, score_maps
+from fkjax.recognition.recipe import (
+    CHUNK,
+    BatchedTerms,
+    Earlier,
+    Fitted,
+    HeldOut,
+    Recipe,
+    score_maps,
+)
 from fkjax.tracing import on_device, take
 
 _FOLDS = 4  # Each costs a solve, and with fewer the model that is tested would be much smaller.
@@ -34,6 +42,7 @@ class Thresholds:
     identify: float
     verify: float
     note: str = ""
+    compare: float = 0.15
 
 
 def people_folds(labels: np.ndarray) -> list[np.ndarray]:
@@ -45,7 +54,7 @@ def people_folds(labels: np.ndarray) -> list[np.ndarray]:
 
 def held_out_scores(
     recipe: Recipe, training: TrainingSet, terms: BatchedTerms | None, fold: np.ndarray
-) -> np.ndarray:
+) -> HeldOut:
     """Removes a fold's people and scores them, for a recipe that cannot just mask their rows."""
     outside = fold[training.labels]
     rest = training.subset(~outside)
@@ -53,17 +62,15 @@ def held_out_scores(
     fitted = on_device(Fitted(rest.features, terms, recipe.solve(rest, terms)[0]))
     scores = np.full((outside.sum(), len(fold)), -np.inf, np.float32)
     scores[:, ~fold] = chunked(score_maps, take(training.maps, outside), fitted, size=CHUNK)
-    return scores
+    return HeldOut(np.flatnonzero(outside), scores)
 
 
-def evened(
-    impostors: Sequence[np.ndarray], folds: Sequence[np.ndarray], labels: np.ndarray
-) -> list[np.ndarray]:
+def evened(impostors: Sequence[HeldOut], labels: np.ndarray) -> list[np.ndarray]:
     """Keeps at most twice the usual number of each person's scores, so no one face sets a rate."""
     sizes = np.bincount(labels)
     step = np.ceil(sizes / (2 * np.median(sizes))).astype(int)
     kept = ranks(labels) % step[labels] == 0
-    return [scores[kept[fold[labels]]] for scores, fold in zip(impostors, folds, strict=True)]
+    return [fold.scores[kept[fold.rows]] for fold in impostors]
 
 
 def _above(score: float) -> float:

@@ -1,5 +1,7 @@
 """What a recipe does with its face kernel: a subspace, and a rule that scores classes in it.
 
+The default has a `Metric` in their place.
+
 >>> import fkjax
 >>> fkjax.recipes.mrfk(discriminant=fkjax.discriminants.KDA(ridge=0.3)).discriminant
 KDA(ridge=0.3)
@@ -13,6 +15,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from fkjax.recognition.metric import Metric as Metric
 from fkjax.savable import savable
 from fkjax.subspaces.ckfd import ckfd, fused_distances
 from fkjax.subspaces.fisher import fisher

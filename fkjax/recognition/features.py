@@ -1,40 +1,29 @@
-"""From faces to maps: registration and whitening, and how a training set teaches them.
-
-Both summarise the training set, so `enroll` and `remove` learn them again.
-"""
+"""From faces to maps: views, whitening, folding and smearing, and how a training set teaches them."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Array, Float, Int
 
-from fkjax.images import registration
-from fkjax.images.jitter import cover
+from fkjax.images.jitter import move
+from fkjax.images.pyramid import smear
 from fkjax.images.whitening import learn_whitening, whiten
+from fkjax.numerics import divide, matmul
 from fkjax.parallel import chunked, one_at_a_time, one_blas_thread
-from fkjax.recognition import batches
+from fkjax.recognition import batches, poses
 from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.maps import Map, MapArray
-from fkjax.tracing import (
-    AnyArray,
-    concatenate,
-    on_device,
-    on_host,
-    scan,
-    stack,
-    static,
-    take,
-    traced,
-)
+from fkjax.selection.weights import held_out_loss
+from fkjax.tracing import AnyArray, concatenate, on_device, on_host, stack, static, take, traced
 
 Maps = tuple[MapArray, ...]
 
-_SAMPLE = 384  # The most images to learn from: a step's cost grows with their cube.
-_COVERS = 256  # Partly covered copies, which show a step the changes that should move nothing.
+SAMPLE = 384  # The most images to learn from: the costs grow with their cube.
 
 
 class Extraction(NamedTuple):
@@ -44,6 +33,9 @@ class Extraction(NamedTuple):
     channels: tuple[int, ...] = ()  # What whitening keeps of each map, or 0 not to whiten it.
     registration: int = 0  # Steps.
     mirror: bool = False  # Whether it also trains on mirror images.
+    warp: int = 0  # Further steps, which give a second view.
+    folded: bool = False  # Whether an image and its mirror image share one map.
+    smears: tuple[float, ...] = ()  # Those to choose from.
 
 
 class Whitening(NamedTuple):
@@ -60,24 +52,30 @@ class Features:
 
     Attributes:
         registration: steps that were dropped are absent, or zero if the images were traced.
+        warp: the steps of the second view, likewise.
         whitenings: one for each map, or None.
+        smear: the cells by which every map is blurred sideways, or None.
         maps: the maps.
         shape: the rows, columns and bands of a prepared image.
         arrays: the name and the shape of one row of each of the user's arrays.
+        folded: each map is the mean of its left half and that of the mirror image.
     """
 
     registration: Float[AnyArray, "steps inputs 4"]
+    warp: Float[AnyArray, "warps _ 8"]
     whitenings: tuple[Whitening | None, ...]
+    smear: Float[AnyArray, ""] | None
     maps: tuple[Map, ...] = static()
     shape: tuple[int, ...] = static()
     arrays: tuple[tuple[str, tuple[int, ...]], ...] = static()
+    folded: bool = static(False)
 
     @classmethod
     def unlearned(cls, maps: tuple[Map, ...], faces: Faces) -> "Features":
         """Returns the maps alone, for faces like these."""
         arrays = tuple((name, array.shape[1:]) for name, array in sorted(faces.arrays.items()))
-        steps = np.zeros((0, 1, 4), np.float32)
-        return cls(steps, (None,) * len(maps), maps, faces.images.shape[1:], arrays)
+        steps = poses.no_steps(4), poses.no_steps(8)
+        return cls(*steps, (None,) * len(maps), None, maps, faces.images.shape[1:], arrays)
 
     def prepare(self, images: Any, arrays: Mapping[str, Any], first: int = 0) -> Faces:
         """Prepares images as the training images were, and checks that they are of that kind."""
@@ -105,9 +103,11 @@ class TrainingSet(NamedTuple):
     """All that a recipe learns its terms and its discriminant from."""
 
     features: Features
-    faces: Faces  # Registered.
+    faces: Faces
+    poses: Float[AnyArray, "images freedom"]  # Of their last view.
     sides: tuple[Float[AnyArray, "images sides _ _ _"], ...]  # Each map; side 1 is mirrored.
     labels: Int[np.ndarray, " images"]  # In 0..classes-1. Every class has an image.
+    gaps: Maps | None = None  # The last view's maps less the first's, if there are two.
 
     @property
     def classes(self) -> int:
@@ -122,7 +122,8 @@ class TrainingSet(NamedTuple):
     def subset(self, rows: np.ndarray) -> "TrainingSet":
         """Returns some of the images, with the people who remain numbered anew in order."""
         labels = np.unique(self.labels[rows], return_inverse=True)[1]
-        return TrainingSet(self.features, take(self.faces, rows), take(self.sides, rows), labels)
+        faces, own, sides, gaps = take((self.faces, self.poses, self.sides, self.gaps), rows)
+        return TrainingSet(self.features, faces, own, sides, labels, gaps)
 
 
 def _floats(images: AnyArray) -> AnyArray:
@@ -130,101 +131,146 @@ def _floats(images: AnyArray) -> AnyArray:
     return images.astype(np.float32) if images.dtype == np.uint8 else images
 
 
-def registered(faces: Faces, features: Features) -> Faces:
-    """Moves each image towards the training set's mean."""
-    if not len(features.registration):
-        return faces
-    moved, _ = registration.register(_floats(faces.images), features.registration)
-    return Faces(moved, faces.arrays)
+def locate(faces: Faces, features: Features) -> poses.Poses:
+    """Returns the poses of each view of prepared faces."""
+    return poses.locate(_floats(faces.images), features.registration, features.warp)
 
 
-def maps_of(faces: Faces, features: Features) -> Maps:
-    """Returns the whitened maps of registered faces."""
-    faces = Faces(_floats(faces.images), faces.arrays)
-    return tuple(
-        kind(faces) if whitening is None else whiten(kind(faces), *whitening)
-        for kind, whitening in zip(features.maps, features.whitenings, strict=True)
-    )
+@functools.partial(jax.jit, static_argnames="folded")
+def _moved(images: Array, own: Array, folded: bool) -> Array:
+    # Descriptors read the even pixels, which half a pixel makes symmetric about the middle.
+    return move(images, own.at[:, 0].add(0.5 * (folded and images.shape[2] % 2 == 0)))
 
 
-def extract(faces: Faces, features: Features) -> Maps:
+def view(rows: tuple[Faces, AnyArray], features: Features) -> Faces:
+    """Returns prepared faces, moved by their poses."""
+    faces, own = rows
+    if not len(features.registration) and not features.folded:
+        return Faces(_floats(faces.images), faces.arrays)
+    return Faces(_moved(_floats(faces.images), own, features.folded), faces.arrays)
+
+
+@functools.partial(jax.jit, static_argnames="order")
+def _halves(plain: Array, mirrored: Array | None, order: tuple[int, ...] | None) -> Array:
+    if mirrored is None:
+        bands = plain.reshape(*plain.shape[:3], -1, len(order or ()))
+        mirrored = bands[:, :, ::-1][..., np.array(order)].reshape(plain.shape)
+    return jnp.stack([plain, mirrored], 1)[:, :, :, : (plain.shape[2] + 1) // 2]
+
+
+def _raw(faces: Faces, kind: Map, folded: bool) -> Any:
+    """Returns one map of a view; if `folded`, as [images, 2, height, half the width, channels]."""
+    if not folded:
+        return kind(faces)
+    order = getattr(kind, "mirror", None)
+    return _halves(kind(faces), None if order else kind(faces.mirrored()), order)
+
+
+@functools.partial(jax.jit, static_argnames="apart")
+def _finished(raw: Array, whitening: Whitening | None, sigma: Array | None, apart: bool) -> Array:
+    maps = raw.reshape(-1, *raw.shape[-3:])
+    maps = maps if whitening is None else whiten(maps, *whitening)
+    maps = maps if apart else maps.reshape(len(raw), -1, *maps.shape[1:]).mean(1)
+    return maps if sigma is None else smear(maps, sigma)
+
+
+def maps_of(faces: Faces, features: Features, apart: bool = False) -> Maps:
+    """Returns the maps of one view. With `apart`, a folded map has a row for each half."""
+    raws = (_raw(faces, kind, features.folded) for kind in features.maps)
+    if not features.folded and features.smear is None and not any(features.whitenings):
+        return tuple(raws)
+    pairs = zip(raws, features.whitenings, strict=True)
+    return tuple(_finished(raw, whitening, features.smear, apart) for raw, whitening in pairs)
+
+
+@jax.jit
+def _mean_and_gap(first: Maps, last: Maps) -> tuple[Maps, Maps]:
+    pairs = list(zip(first, last, strict=True))
+    return tuple((a + b) / 2 for a, b in pairs), tuple(b - a for a, b in pairs)
+
+
+def _of_views(
+    rows: tuple[Faces, poses.Poses], features: Features, mirrored: bool = False, apart: bool = False
+) -> tuple[Maps, Maps | None]:
+    """Returns the mean of the views' maps, and their difference if there are two."""
+    views = (view((rows[0], own), features) for own in rows[1])
+    maps = [maps_of(faces.mirrored() if mirrored else faces, features, apart) for faces in views]
+    return _mean_and_gap(*maps) if len(maps) == 2 else (maps[0], None)
+
+
+def extract(faces: Faces, features: Features, apart: bool = False) -> Maps:
     """Returns the maps of prepared faces. Call it through `chunked`."""
-    return maps_of(registered(faces, features), features)
+    return _of_views((faces, locate(faces, features)), features, apart=apart)[0]
 
 
 def compute_map(kind: Map, faces: Faces) -> Any:
     """Returns one map of prepared faces as they are, neither registered nor whitened."""
-    return on_host(chunked(maps_of, faces, Features.unlearned((kind,), faces)))[0]
+    return on_host(chunked(extract, faces, Features.unlearned((kind,), faces)))[0]
 
 
-def with_sides(faces: Faces, features: Features, mirror: bool) -> tuple[Faces, tuple[Any, ...]]:
-    """Returns prepared faces registered, and their maps as in `TrainingSet.sides`."""
-    faces = chunked(registered, faces, features) if len(features.registration) else faces
-    both = (faces, faces.mirrored())[: 1 + mirror]
-    return faces, stack([chunked(maps_of, side, features) for side in both], 1)
+def with_sides(
+    faces: Faces, own: poses.Poses, features: Features, mirror: bool
+) -> tuple[tuple[Any, ...], Maps | None]:
+    """Returns `TrainingSet.sides` and `.gaps` of prepared faces, given their poses."""
+    sides = (False, True)[: 1 + mirror]
+    maps, gaps = zip(
+        *(chunked(_of_views, (faces, own), features, mirrored=m) for m in sides), strict=True
+    )
+    return stack(maps, 1), on_host(gaps[0])
+
+
+def _raw_sides(rows: tuple[Faces, AnyArray], features: Features, kind: Map, mirror: bool) -> Any:
+    faces = view(rows, features)
+    return [_raw(side, kind, features.folded) for side in (faces, faces.mirrored())[: 1 + mirror]]
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def _best_smear(maps: Maps, labels: Array, sigmas: Array, classes: int) -> Array:
+    """Returns the one under which images that are left out are best recognised."""
+
+    def loss(sigma: Array) -> Array:
+        kernel = jnp.zeros((len(labels), len(labels)), maps[0].dtype)
+        for rows in (smear(own - own[:1], sigma).reshape(len(own), -1) for own in maps):
+            kernel += divide(matmul(rows, rows.T), rows.var(0).sum())
+        return held_out_loss(kernel, labels, classes=classes)
+
+    return sigmas[jax.lax.map(loss, sigmas).argmin()]
 
 
 def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
-    """Learns the registration, then each map's whitening, from prepared faces."""
-    rows, features = batches.sample(labels, _SAMPLE), Features.unlearned(wanted.maps, faces)
+    """Learns the registration, then each map's whitening, then the smear, from prepared faces."""
+    rows, mirror = batches.sample(labels, SAMPLE), wanted.mirror and not wanted.folded
+    people, numbers = np.unique(labels[rows], return_inverse=True)
+    features = dataclasses.replace(Features.unlearned(wanted.maps, faces), folded=wanted.folded)
     if wanted.registration:
+        images, counts = _floats(take(faces.images, rows)), (wanted.registration, wanted.warp)
         with one_blas_thread():
-            steps = _learn_steps(_floats(take(faces.images, rows)), labels[rows], wanted)
-        features = dataclasses.replace(features, registration=on_device(steps))
-    faces, (*sides,) = with_sides(faces, features, wanted.mirror)
-    whitenings = list(features.whitenings)
+            plain, warp = on_device(poses.learn_steps(images, numbers, counts, wanted.mirror))
+        features = dataclasses.replace(features, registration=plain, warp=warp)
+    own = on_host(chunked(locate, faces, features))
+    whitenings, sample = list(features.whitenings), take((faces, own[-1]), rows)
     for number, channels in enumerate(wanted.channels):
         if channels:
-            count, both, *shape = sides[number].shape
-            seen = take(sides[number], rows).swapaxes(0, 1).reshape(-1, *shape)
-            mean, basis = one_at_a_time(learn_whitening)(seen, channels=channels)
-            whitenings[number] = Whitening(mean, basis)
-            white = chunked(whiten, sides[number].reshape(-1, *shape), mean, basis)
-            sides[number] = on_host(white).reshape(count, both, *white.shape[1:])
+            kind = wanted.maps[number]
+            raw = concatenate(chunked(_raw_sides, sample, features, kind=kind, mirror=mirror))
+            seen = raw.reshape(-1, *raw.shape[-3:])
+            whitenings[number] = Whitening(*one_at_a_time(learn_whitening)(seen, channels=channels))
     features = dataclasses.replace(features, whitenings=tuple(whitenings))
-    return TrainingSet(features, faces, tuple(sides), labels)
+    sides, gaps = with_sides(faces, own, features, mirror)
+    wide = tuple(take(maps, (rows, 0)) for maps in sides if maps.shape[3] > 1)
+    if wanted.smears and wide:
+        choices = (
+            jax.lax.stop_gradient(wide) if traced(wide) else wide,
+            numbers,
+            np.float32(wanted.smears),
+        )
+        sigma = one_at_a_time(_best_smear)(*choices, classes=len(people))
+        features = dataclasses.replace(features, smear=sigma)
+        if traced(sigma) or float(sigma):
+            sides, gaps = on_host(chunked(_smeared, (sides, gaps), sigma))
+    return TrainingSet(features, faces, own[-1], sides, labels, gaps)
 
 
-def _covered_maps(rows: tuple[AnyArray, AnyArray]) -> jax.Array:
-    return registration.pose_maps(cover(*rows))
-
-
-def _advance(rows: tuple[AnyArray, AnyArray], step: AnyArray) -> tuple[jax.Array, ...]:
-    moved, poses = registration.register(rows[0], step, rows[1])
-    return moved, poses, registration.pose_maps(moved)
-
-
-def _learn_steps(images: AnyArray, labels: np.ndarray, wanted: Extraction) -> AnyArray:
-    """Drops the steps if they make people less distinct, as on images already well aligned."""
-    before, seeds = chunked(registration.pose_maps, images), np.arange(_COVERS, dtype=np.int32)
-    originals, their_maps = take((images, before), seeds % len(images))
-    nuisances = on_host(chunked(_covered_maps, (originals, seeds))) - their_maps
-
-    def learn_step(state: tuple, _: Any) -> tuple[tuple, AnyArray]:
-        moved, poses, maps = state
-        if wanted.mirror:
-            mirrored = chunked(registration.pose_maps, take(moved, np.s_[:, :, ::-1]))
-            maps = concatenate([maps, mirrored])
-        step = one_at_a_time(registration.learn_step)(maps, nuisances, np.array(images.shape[1:3]))
-        return chunked(_advance, (images, poses), take(step, None)), step
-
-    start = images, np.zeros((len(images), 4), images.dtype), before
-    (_, _, after), steps = scan(learn_step, start, np.arange(wanted.registration))
-    separation = one_at_a_time(registration.separation)
-    helps = on_host(separation(after, labels)) >= on_host(separation(before, labels))
-    if traced(helps):
-        return jnp.where(helps, steps, 0)
-    return steps if helps else steps[:0]
-
-
-def restore_boxes(boxes: np.ndarray, probe: Faces, features: Features) -> np.ndarray:
-    """Moves boxes [windows, 4], in fractions, from a registered probe to the probe as it came."""
-    if not len(features.registration):
-        return boxes
-    height, width, _ = features.shape
-    _, poses = chunked(registration.register, _floats(probe.images), features.registration)
-    right, down, scale, _ = poses[0]
-    zoom, shift = 1 + scale / (width / 2), np.array([down / height, right / width])
-    start = 0.5 + zoom * (boxes[:, :2] - 0.5) + shift
-    start, end = np.clip([start, start + zoom * boxes[:, 2:]], 0, 1)
-    return np.concatenate([start, end - start], 1)
+@jax.jit
+def _smeared(maps: Any, sigma: Array) -> Any:
+    return jax.tree.map(lambda a: smear(a.reshape(-1, *a.shape[-3:]), sigma).reshape(a.shape), maps)

@@ -33,6 +33,8 @@ class Map(Protocol):
     """A hashable, pure callable that treats each image on its own.
 
     It may have a `prior`: how firmly learned weights are held to the recipe's, if not as usual.
+    It may have `mirror`: the order of one band's channels in which its cells, read from right to
+    left, are the map of the mirror image. That map then costs nothing.
     """
 
     @property
@@ -97,6 +99,7 @@ class Ridges:
     """Second derivatives in cells of six pixels."""
 
     name = "ridges"
+    mirror = (0, 3, 2, 1, 4, 7, 6, 5)  # The diagonals change places.
 
     def __call__(self, faces: Faces) -> MapArray:
         return _of_bands(descriptors.ridges, faces.images)
@@ -108,6 +111,7 @@ class SignCodes:
     """Histograms of the derivatives' signs in cells of six pixels."""
 
     name = "sign codes"
+    mirror = tuple(code ^ 0b10001 for code in range(32))  # The signs of x and of xy change.
 
     def __call__(self, faces: Faces) -> MapArray:
         return _of_bands(descriptors.sign_codes, faces.images)
@@ -119,6 +123,7 @@ class Gabor:
     """Log-Gabor magnitudes in cells of six pixels."""
 
     name = "Gabor magnitudes"
+    mirror = tuple(scale + -turn % 8 for scale in (0, 8) for turn in range(8))
 
     def __call__(self, faces: Faces) -> MapArray:
         return _of_bands(descriptors.gabor_magnitudes, faces.images)
@@ -209,6 +214,10 @@ class Band:
     @property
     def name(self) -> str:
         return f"{self.map.name}, band {self.band}"
+
+    @property
+    def mirror(self) -> tuple[int, ...] | None:
+        return getattr(self.map, "mirror", None)
 
     def __call__(self, faces: Faces) -> MapArray:
         images = _bands(faces, self.band + 1)[..., self.band : self.band + 1]

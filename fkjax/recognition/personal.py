@@ -22,7 +22,7 @@ from fkjax.recognition.batches import ranks
 from fkjax.recognition.calibration import held_out_scores
 from fkjax.recognition.features import Extraction, Maps, TrainingSet
 from fkjax.recognition.maps import Intensity, Map
-from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted, boxes_of
+from fkjax.recognition.recipe import BatchedTerms, Earlier, Evidence, Fitted, HeldOut, boxes_of
 from fkjax.savable import savable
 from fkjax.selection.criteria import Criterion, KernelCriterion
 from fkjax.selection.windows import select_windows
@@ -193,7 +193,7 @@ class PersonalKernel:
 
     def solve(
         self, training: TrainingSet, terms: BatchedTerms, folds: Sequence[np.ndarray] = ()
-    ) -> tuple[PersonalClassifier, list[np.ndarray]]:
+    ) -> tuple[PersonalClassifier, list[HeldOut]]:
         """Returns each person's discriminant, and the scores of people who are in no sample."""
         (maps,), (rows, labels) = training.maps, self._problems(training.labels)
         people = rows, labels, terms.rows

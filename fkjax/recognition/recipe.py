@@ -53,11 +53,21 @@ class Evidence(NamedTuple):
     names: tuple[str, ...]  # The map of each window.
     boxes: Float[np.ndarray, "windows 4"]  # Top, left, height and width, in fractions of the image.
     shares: Float[np.ndarray, " windows"]  # Signed; their absolute values sum to one.
+    # What each pixel of the prepared image gave; its absolute values sum to one too.
+    heat: Float[np.ndarray, "height width"] | None = None
 
     @classmethod
     def of_gains(cls, names: tuple[str, ...], boxes: np.ndarray, gains: np.ndarray) -> "Evidence":
         """Scales what each window gained for a match to shares."""
         return cls(names, boxes, gains / max(np.abs(gains).sum(), np.finfo(np.float32).tiny))
+
+
+class HeldOut(NamedTuple):
+    """Images of people who were held out, under a discriminant that was solved without them."""
+
+    rows: Int[np.ndarray, " images"]  # Of the training set.
+    scores: Float[np.ndarray, "images classes"]  # Minus infinity for those held out.
+    vectors: Float[np.ndarray, "images dims"] | None = None  # If the recipe has a metric.
 
 
 class Classifier(Protocol):
@@ -79,7 +89,7 @@ class Fitted(Generic[T, C]):
     Attributes:
         features: the registration and the whitening.
         terms: `BatchedTerms`, or None for a modular recipe, which chooses no windows.
-        discriminant: the subspace, with the training images' maps that probes are compared with.
+        discriminant: the metric or the subspace, with what probes are compared with.
     """
 
     features: Features
@@ -108,18 +118,22 @@ class Recipe(Protocol):
 
     def solve(
         self, training: TrainingSet, terms: Any, folds: Sequence[np.ndarray] = ()
-    ) -> tuple[Classifier, list[np.ndarray]]:
+    ) -> tuple[Classifier, list[HeldOut]]:
         """Returns the discriminant, and impostors' scores for calibration.
 
-        Each fold is a bool [classes] of people to hold out. Its result is [their images, classes]:
-        their scores under a discriminant solved without them, minus infinity in held-out columns.
+        Each fold is a bool [classes] of people to hold out.
         """
 
     def explain(self, fitted: Fitted, labels: np.ndarray, maps: Maps, label: int) -> Evidence:
         """Returns what each window of one probe's `maps` gave to its match with `label`.
 
-        `labels` are the training images'.
+        `labels` are the training images'. A folded map has a row for each half of the face.
         """
+
+
+def has_metric(recipe: Recipe) -> bool:
+    """Whether a recipe says that it can embed any face, and so change its gallery cheaply."""
+    return getattr(recipe, "has_metric", False)
 
 
 def learn_faces(
@@ -130,7 +144,7 @@ def learn_faces(
     terms: BatchedTerms | None = None,
     earlier: Earlier | None = None,
     folds: Sequence[np.ndarray] = (),
-) -> tuple[Fitted, list[np.ndarray]]:
+) -> tuple[Fitted, list[HeldOut]]:
     """Returns what a recipe learns from prepared faces, and the scores of each fold's impostors."""
     training = features.learn(recipe.extraction, faces, labels)
     terms = recipe.select(training, earlier) if terms is None else terms

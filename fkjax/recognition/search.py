@@ -12,15 +12,16 @@ from jaxtyping import Array, Bool, Float, Int
 
 from fkjax.kernels.face_kernel import Terms, face_kernel, mean_distances, resolution_correction
 from fkjax.kernels.regions import Size, grid_shape, sliding_regions
+from fkjax.parallel import chunked
 from fkjax.recognition import batches
-from fkjax.recognition.features import TrainingSet, compute_map
+from fkjax.recognition.features import TrainingSet, compute_map, view
 from fkjax.recognition.maps import Intensity, MapArray
 from fkjax.recognition.parts import Group, Part, groups
 from fkjax.recognition.recipe import BatchedTerms, boxes_of
 from fkjax.selection.criteria import Criterion
 from fkjax.selection.pools import covered_area, next_pool
 from fkjax.selection.windows import select_windows
-from fkjax.tracing import AnyArray, concatenate, namespace, on_host, stack, take, traced
+from fkjax.tracing import AnyArray, class_means, concatenate, namespace, on_host, take, traced
 
 MAX_SUMMARY_BYTES = 2**32
 _SHARPEST = 100  # A window that is flat in training gets at most this many times the usual gamma.
@@ -73,7 +74,9 @@ def choose(
     count, columns = _count(training, search), []
     for group in groups(parts):
         terms, size = _terms(parts, group, found, count), found[group.part].size
-        columns.append((*terms, boxes_of(terms.corners, group.window or size, size)))
+        # A folded map's windows lie in the left half of the face.
+        whole = size[0], size[1] * (1 + (training.features.folded and bool(group.window)))
+        columns.append((*terms, boxes_of(terms.corners, group.window or size, whole)))
     corners, gammas, weights, boxes = concatenate(columns, 1)
     return BatchedTerms(corners, gammas, weights / weights.sum(1, keepdims=True), boxes, assignment)
 
@@ -95,8 +98,9 @@ def _count(training: TrainingSet, search: Search) -> int:
 def _assignment(training: TrainingSet, search: Search) -> AnyArray:
     if not search.clustered:
         return batches.arbitrary(training.classes, search.batch_size)
-    faces, people = compute_map(Intensity(level=1), training.faces), range(training.classes)
-    means = stack([take(faces, training.labels == person).mean(0).ravel() for person in people])
+    views = chunked(view, (training.faces, training.poses), training.features)
+    faces = compute_map(Intensity(level=1), views)
+    means = class_means(faces.reshape(len(faces), -1), training.labels)
     return batches.clustered(means, search.batch_size)
 
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax.scipy.linalg import cho_factor, cho_solve
 from jaxtyping import Array, ArrayLike, Float, Real
 
-from fkjax.numerics import as_float, divide, einsum, matmul
+from fkjax.numerics import as_float, divide, einsum, matmul, sqrt
 from fkjax.selection.criteria import CentredAlignment
-from fkjax.shapes import Labels, Scalar
-from fkjax.subspaces.subspace import membership, without_padding
+from fkjax.shapes import Kernel, Labels, Scalar
+from fkjax.subspaces.subspace import centre_rows, membership, without_padding
 
 
 @functools.partial(jax.jit, static_argnames="classes")
@@ -72,7 +72,6 @@ def held_out_weights(
     kernels, real = jax.vmap(without_padding, (0, None), (0, None))(kernels, labels)
     shares, ridge, prior = (jnp.asarray(x, kernels.dtype) for x in (shares, ridge, prior))
     targets = membership(labels, classes).astype(kernels.dtype)
-    identity = jnp.eye(len(labels), dtype=kernels.dtype)
     total, selves = kernels.sum(0), jnp.diagonal(kernels.sum(0))
     gaps = selves[:, None] + selves[None, :] - 2 * total
     # A looser limit would catch edited copies too, but also real photos taken moments apart.
@@ -89,9 +88,7 @@ def held_out_weights(
 
     def loss(parameters: tuple[Array, Array]) -> Array:
         logits, heat = parameters
-        kernel = einsum("k,kij->ij", mixture(logits), kernels)
-        inverse = _inverse(kernel + ridge * identity)
-        held_out = targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
+        held_out = _held_out(einsum("k,kij->ij", mixture(logits), kernels), targets, ridge)
         errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
         return jnp.sum(errors, where=scored) + jnp.sum(prior * logits**2) / 2
 
@@ -111,6 +108,51 @@ def held_out_weights(
     (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
     weights = mixture(logits)
     return divide(weights, weights.sum())
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def held_out_loss(
+    kernel: Kernel, labels: Labels, *, classes: int, ridge: Scalar = 0.2
+) -> Float[Array, ""]:
+    """Returns the cross-entropy of kernel ridge regression's leave-one-out predictions.
+
+    The kernel is centred and scaled to unit variance, and the predictions take the best of a few
+    temperatures, so kernels of any sharpness can be compared. Lone images are not scored.
+    """
+    kernel, real = without_padding(as_float(kernel), jnp.asarray(labels))
+    kernel = centre_rows(centre_rows(kernel, real).T, real).T
+    kernel = divide(kernel * real.sum(dtype=kernel.dtype), jnp.trace(kernel))
+    targets = membership(jnp.asarray(labels), classes).astype(kernel.dtype)
+    held_out = _held_out(kernel + 1, targets, ridge)  # The one gives it an intercept.
+    held_out = divide(held_out, sqrt(held_out.var(where=real[:, None])))
+    logits = jnp.geomspace(0.5, 4, 7, dtype=kernel.dtype)[:, None, None] * held_out[None]
+    errors = -jnp.sum(jax.nn.log_softmax(logits) * targets[None], 2)
+    return jnp.sum(errors, 1, where=matmul(targets, targets.sum(0))[None, :] > 1).min()
+
+
+@jax.jit
+def covering_weights(
+    masks: Real[ArrayLike, "windows height width"], target: Real[ArrayLike, "height width"]
+) -> Float[Array, "windows"]:
+    """Returns non-negative weights for `masks` whose sum is nearest to a positive `target`.
+
+    Near is in Kullback and Leibler's sense, by Richardson and Lucy's iteration. Windows that
+    overlap share their weight, so a near copy of a window adds nothing.
+    """
+    masks, target = as_float(masks), as_float(target)
+    areas = masks.sum((1, 2))
+
+    def step(_: Array, weights: Array) -> Array:
+        misfit = divide(target, einsum("k,khw->hw", weights, masks))
+        return weights * divide(einsum("khw,hw->k", masks, misfit), areas)
+
+    return jax.lax.fori_loop(0, 40, step, jnp.ones_like(areas))
+
+
+def _held_out(kernel: Array, targets: Array, ridge: Scalar) -> Array:
+    """Returns each row's prediction by ridge regression on all the others."""
+    inverse = _inverse(kernel + ridge * jnp.eye(len(kernel), dtype=kernel.dtype))
+    return targets - matmul(inverse, targets) / jnp.diagonal(inverse)[:, None]
 
 
 @jax.custom_jvp
