@@ -208,5 +208,5 @@ class FaceKernel:
         assignment = np.asarray(fitted.terms.batches)
         usual = min(_USUAL, np.bincount(assignment[labels]).max())
         falls = fitted.discriminant.falls(maps, fitted.terms, label, int(usual))
-        names, boxes, _ = self.windows(fitted.terms, int(assignment[label]))
-        return Evidence.of_gains(names, boxes, falls)
+        windows = self.windows(fitted.terms, int(assignment[label]))
+        return Evidence.of_gains(windows.names, windows.boxes, falls)

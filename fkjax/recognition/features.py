@@ -1,4 +1,4 @@
-"""From faces to maps: views, whitening, folding and smearing, and how a training set teaches them."""
+"""From faces to maps: views, whitening, folding and smearing, and how they are learned."""
 
 import dataclasses
 import functools
