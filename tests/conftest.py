@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -12,6 +13,17 @@ shape_checker.install()
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 
+# Most of the tests' time is compilation, which these halve. Level 0 would lose its further gain in
+# running the programs. If XLA_FLAGS is set, even to nothing, the tests compile as it says.
+QUICK_COMPILATION = [
+    "--xla_backend_optimization_level=1",
+    "--xla_llvm_disable_expensive_passes=true",
+    "--xla_cpu_parallel_codegen_split_count=1",
+]
+if jax.__version_info__ < (0, 11):  # XLA aborts at a flag that it no longer knows.
+    QUICK_COMPILATION.append("--xla_cpu_use_fusion_emitters=false")
+os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILATION))
+
 
 def pytest_configure(config):
     """The workers and their subprocesses share compiled programs, in a folder of this run's own."""
@@ -21,6 +33,12 @@ def pytest_configure(config):
         os.environ["XDG_CACHE_HOME"] = folder.name
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Two workers already fill two cores.
     compile_cache.enable()
+
+
+def pytest_collection_finish():
+    """Tracing makes many objects that live on in JAX's caches, so look for garbage less often."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture

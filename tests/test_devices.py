@@ -1,4 +1,7 @@
-"""Four virtual devices give the answers of one. Run as a module, this file saves its answers."""
+"""Four virtual devices give the answers of one. Run as a module, this file saves its answers.
+
+The four compile with XLA's defaults, as a user's programs do, and the one with conftest.py's flags.
+"""
 
 import os
 import subprocess
