@@ -13,8 +13,8 @@ shape_checker.install()
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 
-# Most of the tests' time is compilation, which these halve. Level 0 would lose its further gain in
-# running the programs. If XLA_FLAGS is set, even to nothing, the tests compile as it says.
+# Most of the tests' time is compilation, which these halve. If XLA_FLAGS is set, even to nothing,
+# the tests compile as it says.
 QUICK_COMPILATION = [
     "--xla_backend_optimization_level=1",
     "--xla_llvm_disable_expensive_passes=true",
@@ -23,6 +23,21 @@ QUICK_COMPILATION = [
 if jax.__version_info__ < (0, 11):  # XLA aborts at a flag that it no longer knows.
     QUICK_COMPILATION.append("--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILATION))
+
+# Level 0 compiles in under half that time, but its programs run three times as long. It suits the
+# tests whose names start so, which run small programs once and share few with other tests.
+UNOPTIMISED = (
+    "tests/experiments/test_benchmark.py",
+    "tests/experiments/test_spoiled_probes.py",
+    "tests/experiments/test_window_studies.py",
+    "tests/images/",
+    "tests/kernels/",
+    "tests/models/test_pure.py",
+    "tests/modular/",
+    "tests/selection/",
+    "tests/subspaces/",
+    "tests/test_docs.py",
+)
 
 
 def pytest_configure(config):
@@ -39,6 +54,13 @@ def pytest_collection_finish():
     """Tracing makes many objects that live on in JAX's caches, so look for garbage less often."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_runtest_setup(item):
+    quick = " ".join(QUICK_COMPILATION) in os.environ["XLA_FLAGS"]
+    jax.config.update(
+        "jax_disable_most_optimizations", quick and item.nodeid.startswith(UNOPTIMISED)
+    )
 
 
 @pytest.fixture
