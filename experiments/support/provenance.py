@@ -39,7 +39,8 @@ class Watch:
         self._packages = {"fkjax", "experiments", *map(_package, self._homes.values())}
         self._start, loaded = time.time(), self._loaded()
         self._seen = set(loaded)
-        self._at_start = {name: _as_imported(name, loaded[name]) for name in map(_unit, loaded)}
+        units = dict.fromkeys(map(_unit, loaded))
+        self._at_start = {name: _as_imported(name, loaded[name]) for name in units}
         self._code = dict(self._at_start)
 
     def code(self) -> Code:

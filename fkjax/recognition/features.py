@@ -24,6 +24,7 @@ from fkjax.tracing import AnyArray, concatenate, on_device, on_host, stack, stat
 Maps = tuple[MapArray, ...]
 
 SAMPLE = 384  # The most images to learn from: the costs grow with their cube.
+_SMEAR_COST = 1.5  # Nats that each cell of smear must gain, so that few images do not choose by chance.
 
 
 class Extraction(NamedTuple):
@@ -234,7 +235,7 @@ def _best_smear(maps: Maps, labels: Array, sigmas: Array, classes: int) -> Array
             kernel += divide(matmul(rows, rows.T), rows.var(0).sum())
         return held_out_loss(kernel, labels, classes=classes)
 
-    return sigmas[jax.lax.map(loss, sigmas).argmin()]
+    return sigmas[(jax.lax.map(loss, sigmas) + _SMEAR_COST * sigmas).argmin()]
 
 
 def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:

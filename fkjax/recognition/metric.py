@@ -33,7 +33,7 @@ _COPIES = 1024  # More jittered copies than this teach nothing new, however larg
 _GAPS = 4096  # Nor do more differences between views.
 # What a copy and a difference between views count, against a real image. Heavier copies would
 # teach it to ignore the detail that tells people apart in good probes.
-_COPY_WEIGHT, _GAP_WEIGHT = 0.05, 0.2
+_COPY_WEIGHT, _GAP_WEIGHT = 0.025, 0.2
 _MOST = 8  # Nobody counts for more images than this.
 _NOISE = 2  # The mean of n images is n / (n + _NOISE) the person, and the rest those images.
 
@@ -48,11 +48,12 @@ class Metric:
     what it has learned. `fkjax.subspaces.metric` has the formula.
 
     Attributes:
-        ridge: a share of the mean squared distance from an image to the mean face.
+        ridge: a share of the mean squared distance from an image to the mean face, for 100 images.
+            It grows with the root of their number.
         rank: the most axes on which the scatters are kept in full.
     """
 
-    ridge: float = 0.2
+    ridge: float = 0.07
     rank: int = static(1024)
 
     def __post_init__(self) -> None:
@@ -197,6 +198,7 @@ def _learn_block(
         variance += take(squares, np.flatnonzero(kinds == 1)).sum() / float(
             weights[kinds == 1].sum()
         )
+    ridge = rule.ridge * variance * (len(labels) / 100) ** 0.5
     everyone = [_scatter(rows, squares, own) for own in (kinds > 0, kinds == 0)]
 
     def without(fold: np.ndarray) -> Projection:
@@ -208,7 +210,7 @@ def _learn_block(
             between.leading - total * shift[:, None] * shift[None, :],
             between.trace - total * ((mean - centre) ** 2).sum(),
         )
-        numbers = rule.ridge * variance, np.sum(~fold, dtype=dtype), dtype.type(len(mean))
+        numbers = ridge, np.sum(~fold, dtype=dtype), dtype.type(len(mean))
         return Projection(mean, axes, one_at_a_time(metric_change)(within, between, *numbers))
 
     nobody = np.zeros(len(people), bool)
