@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fkjax.models import probes
+from fkjax.models import probes, trust
 from fkjax.models.model import Model
 from fkjax.models.probes import Named
 from fkjax.recognition import grouping, templates
-from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import has_metric
 
@@ -51,11 +50,11 @@ def _usable_vectors(
     )
 
 
-def _thresholds(model: Model) -> Thresholds:
+def _least(model: Model, rate: float | None) -> float:
     check_metric(model)
-    if model.thresholds is None:
-        raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
-    return model.thresholds
+    least = trust.thresholds(model, rate).compare
+    assert least is not None
+    return least
 
 
 def embed(
@@ -90,6 +89,7 @@ def compare(
     arrays: Named = None,
     other_embeddings: ArrayLike | None = None,
     other_arrays: Named = None,
+    false_accept_rate: float | None = None,
     detect: bool | None = None,
 ) -> Comparison:
     """Compares images with others, pair by pair. One image alone is compared with all the others.
@@ -100,7 +100,7 @@ def compare(
     >>> fkjax.compare(model, data.images[390], data.images[[392, 200]]).same.tolist()
     [True, False]
     """
-    least = _thresholds(model).compare
+    least = _least(model, false_accept_rate)
     first = _usable_vectors(model, images, embeddings, arrays, detect)
     second = _usable_vectors(model, others, other_embeddings, other_arrays, detect)
     if len(first) != len(second) and 1 not in (len(first), len(second)):
@@ -108,7 +108,7 @@ def compare(
             f"images has {len(first)} and others {len(second)}; give as many of each, or one"
         )
     scores = np.einsum("nd,nd->n", *np.broadcast_arrays(first, second))
-    return Comparison(scores, scores >= least)
+    return Comparison(scores, scores > least)
 
 
 def cluster(
@@ -129,7 +129,7 @@ def cluster(
     >>> fkjax.cluster(model, data.images[[390, 200, 392]]).tolist()
     [0, 1, 0]
     """
-    least = _thresholds(model).compare
+    least = _least(model, None)
     vectors = _usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
     usable, groups = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
     groups[usable] = grouping.groups(vectors[usable], least)

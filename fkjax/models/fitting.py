@@ -11,12 +11,13 @@ from fkjax.io.intake import Intake
 from fkjax.io.notes import some, tell
 from fkjax.io.pictures import as_pictures
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import intake, learning
+from fkjax.models import doubts, intake, learning
 from fkjax.models.labels import checked_labels
 from fkjax.models.model import Background, Model, given_arrays
 from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.features import Features
 from fkjax.recognition.recipe import Recipe, has_metric
+from fkjax.recognition.thresholds import check_rate
 from fkjax.tracing import concatenate
 
 _GROWTH = 0.25  # A metric is learned again once its teachers would grow by more than this share.
@@ -101,8 +102,8 @@ def fit(
             the images. A photo of no face or several is left out, with a logged warning.
         preprocessing: a data set's `.preprocessing`, which then says how images are read.
     """
-    if false_accept_rate is not None and not 0 < false_accept_rate < 1:
-        raise ValueError(f"false_accept_rate must lie between 0 and 1, not {false_accept_rate}")
+    if false_accept_rate is not None:
+        check_rate(false_accept_rate)
     given = given_arrays(embeddings, arrays)
     recipe = recipes.with_arrays(recipes.default() if recipe is None else recipe, tuple(given))
     if background is None and not gallery_teaches:
@@ -119,7 +120,8 @@ def fit(
     size = recipe.size
     faces, names = _with_a_face(reader, pictures, names, lambda own: prepare(own, size, given))
     others = background and Background(*_background(background, reader, faces), not gallery_teaches)
-    return learning.learned(recipe, faces, names, false_accept_rate, steps, others or None)
+    model = learning.learned(recipe, faces, names, false_accept_rate, steps, others or None)
+    return doubts.told(model)
 
 
 def _relearned(
@@ -160,8 +162,8 @@ def enroll(
     teachers = len(faces) - enrolled + (len(background.faces) if background else 0)
     settled = enrolled <= _GROWTH * teachers or (background is not None and background.alone)
     if has_metric(model.recipe) and settled:
-        return learning.regrouped(model, faces, names, enrolled)
-    return _relearned(model, faces, names, background)
+        return doubts.told(learning.regrouped(model, faces, names, np.arange(len(known))), model)
+    return doubts.told(_relearned(model, faces, names, background), model)
 
 
 def remove(model: Model, labels: ArrayLike) -> Model:
@@ -181,5 +183,5 @@ def remove(model: Model, labels: ArrayLike) -> Model:
     background = learning.without(model.background, model.classes[columns])
     taught = gone[:first].any() and not (background and background.alone)
     if has_metric(model.recipe) and not taught and background is model.background:
-        return learning.regrouped(model, faces, names, int(np.sum(~gone[first:])))
+        return learning.regrouped(model, faces, names, np.where(gone, -1, np.cumsum(~gone) - 1))
     return _relearned(model, faces, names, background)

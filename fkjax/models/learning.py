@@ -8,18 +8,20 @@ import numpy as np
 from fkjax.io.identity import content_ids
 from fkjax.io.notes import some, tell
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import texture
+from fkjax.models import doubts, texture, trust
 from fkjax.models.labels import places
 from fkjax.models.model import Background, Gallery, Model
 from fkjax.recognition import batches, calibration, templates
 from fkjax.recognition.faces import Faces
-from fkjax.recognition.recipe import Earlier, Recipe, has_metric, learn_faces, score_faces
-from fkjax.tracing import concatenate
+from fkjax.recognition.recipe import Earlier, Recipe, has_metric, learn_faces
+from fkjax.recognition.suspects import Doubts
+from fkjax.tracing import concatenate, take
 
 MAX_PEOPLE, MAX_IMAGES = 100_000, 300_000  # In a gallery under a metric.
 MAX_KERNEL_PEOPLE = 6_000  # Under any other recipe, which compares a probe with the images.
 MAX_TEACHERS = 20_000  # Images. A metric learns from so many of a larger set.
 _BANDS = 3  # Images of more bands count for more.
+_TEXTURES = 1024  # Images enough to tell how rough a face can be.
 
 
 def check_size(recipe: Recipe, labels: np.ndarray, background: bool, bands: int = 1) -> None:
@@ -115,32 +117,45 @@ def learned(
     fitted, impostors = learn_faces(recipe, taught, numbers, earlier=earlier, folds=folds)
     if any(np.isnan(leaf).any() for leaf in jax.tree.leaves(fitted)):
         raise ValueError(f"the recipe {recipe.name!r} has no solution for these images")
-    impostors = calibration.evened(impostors, numbers)
-    if false_accept_rate is None:
-        thresholds = None
-    elif len(people) >= calibration.ENOUGH:
-        thresholds = calibration.calibrate(impostors, false_accept_rate)
-    else:
-        own = np.asarray(score_faces(fitted, taught))
-        thresholds = calibration.cautious(impostors, own, numbers, false_accept_rate)
-    if not np.array_equal(rows, np.arange(len(faces))):
-        seen = np.bincount(who[rows < len(faces)], minlength=len(classes))
-        whole = seen == np.bincount(gallery.labels)
-        kept = np.where(whole, np.searchsorted(people, np.arange(len(classes))), -1)
-        fitted = templates.with_gallery(fitted, *gallery, kept)
+    thresholds, found = None, Doubts.none()
+    if false_accept_rate is not None:
+        own = Gallery(taught, numbers)
+        thresholds, found = trust.calibrated(recipe, fitted, own, impostors, false_accept_rate)
+    del impostors
+    # From the teachers' numbers to the gallery's.
+    mine = rows < len(faces)
+    found = found.renumbered(np.where(mine, rows, -1), np.where(people < len(classes), people, -1))
     if background is not None:
-        background = _some_of(background, rows[rows >= len(faces)] - len(faces))
-    roughness = texture.bounds(taught.images)
-    return Model(recipe, classes, gallery, fitted, roughness, thresholds, preprocessing, background)
+        background = _some_of(background, rows[~mine] - len(faces))
+    rough = texture.bounds(take(taught.images, batches.sample(numbers, _TEXTURES)))
+    model = Model(
+        recipe, classes, gallery, fitted, rough, thresholds, preprocessing, background, 0, found
+    )
+    if np.array_equal(rows, np.arange(len(faces))):
+        return doubts.with_spellings(model)
+    whole = np.bincount(who[mine], minlength=len(classes)) == np.bincount(gallery.labels)
+    return _with_templates(
+        model, np.where(whole, np.searchsorted(people, np.arange(len(classes))), -1)
+    )
 
 
-def regrouped(model: Model, faces: Faces, labels: np.ndarray, enrolled: int) -> Model:
-    """Returns the model with images added to its gallery or taken from it, and the same metric."""
+def _with_templates(model: Model, kept: np.ndarray) -> Model:
+    """Gives a model's `fitted` and thresholds the gallery's people, as `with_gallery` does."""
+    fitted = templates.with_gallery(model.fitted, *model.gallery, kept)
+    model = dataclasses.replace(model, fitted=fitted)
+    return doubts.with_spellings(trust.with_newcomers(model, kept))
+
+
+def regrouped(model: Model, faces: Faces, labels: np.ndarray, rows: np.ndarray) -> Model:
+    """Returns the model with images added to its gallery or taken from it, and the same metric.
+
+    `rows` holds the new place of each image that it had, or -1. New images come last.
+    """
     check_size(model.recipe, labels, model.background is not None, faces.images.shape[3])
     classes, numbers = np.unique(labels, return_inverse=True)
     gallery, kept = Gallery(faces, numbers.astype(np.int32)), places(classes, model.classes)
     kept[np.bincount(model.gallery.labels)[kept] != np.bincount(numbers)] = -1
-    fitted = templates.with_gallery(model.fitted, *gallery, kept)
-    return dataclasses.replace(
-        model, classes=classes, gallery=gallery, fitted=fitted, enrolled=enrolled
-    )
+    found = model.doubts.renumbered(rows, places(model.classes, classes))
+    enrolled = len(faces) - int(np.sum(rows[: len(rows) - model.enrolled] >= 0))
+    changes: dict = {"classes": classes, "gallery": gallery, "enrolled": enrolled, "doubts": found}
+    return _with_templates(dataclasses.replace(model, **changes), kept)

@@ -2,6 +2,7 @@
 
 `images` are what `fit` takes, or one image alone, and are read and aligned as the model's were;
 `detect=False` takes them as they are. `embeddings` and `arrays` must match those given to `fit`.
+A `false_accept_rate` takes the place of the model's own.
 A photo of no face or several is nobody's to `identify` and `verify`, which log a warning. The
 functions that cannot say so raise `fkjax.io.detect.FaceCountError`, a `ValueError`.
 """
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fkjax.models import probes
+from fkjax.models import probes, trust
 from fkjax.models.model import Model
 from fkjax.models.probes import Named
 from fkjax.recognition import evidence, features
@@ -28,6 +29,12 @@ class Matches(NamedTuple):
     identified: np.ndarray  # The score passes the threshold for identification.
     verified: np.ndarray  # It passes the lower one for a claimed identity.
 
+    @property
+    def named(self) -> np.ndarray:
+        """Each image's best class if that passes its threshold, and else -1."""
+        best = self.scores.argmax(1)
+        return np.where(self.identified[np.arange(len(best)), best], best, -1)
+
 
 def _scores(model: Model, faces: Faces) -> np.ndarray:
     if not len(faces):
@@ -36,16 +43,19 @@ def _scores(model: Model, faces: Faces) -> np.ndarray:
 
 
 def _matched(
-    model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named, detect: bool | None
+    model: Model,
+    images: Any,
+    embeddings: ArrayLike | None,
+    arrays: Named,
+    detect: bool | None,
+    rate: float | None,
 ) -> Iterator[Matches]:
-    limits = model.thresholds
-    if limits is None:
-        raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
+    limits = trust.thresholds(model, rate).personal
     for faces in probes.chunks(model, images, embeddings, arrays, detect, faceless=[]):
         values = _scores(model, faces)  # A photo without its one face has become a blank.
         usable = probes.usable(model, faces)[:, None]
         yield Matches(
-            values, usable & (values >= limits.identify), usable & (values >= limits.verify)
+            values, usable & (values > limits.identify), usable & (values > limits.verify)
         )
 
 
@@ -95,10 +105,11 @@ def match(
     *,
     embeddings: ArrayLike | None = None,
     arrays: Named = None,
+    false_accept_rate: float | None = None,
     detect: bool | None = None,
 ) -> Matches:
     """Returns every score, and whether it passes each of the model's two thresholds."""
-    chunks = _matched(model, images, embeddings, arrays, detect)
+    chunks = _matched(model, images, embeddings, arrays, detect, false_accept_rate)
     return Matches(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
@@ -108,6 +119,7 @@ def identify(
     *,
     embeddings: ArrayLike | None = None,
     arrays: Named = None,
+    false_accept_rate: float | None = None,
     detect: bool | None = None,
 ) -> np.ndarray:
     """Returns an object array with the best label of each image, or None if it is nobody's.
@@ -119,8 +131,8 @@ def identify(
     ['A', None]
     """
     best = [
-        np.where(chunk.identified.any(1), chunk.scores.argmax(1), -1)
-        for chunk in _matched(model, images, embeddings, arrays, detect)
+        chunk.named
+        for chunk in _matched(model, images, embeddings, arrays, detect, false_accept_rate)
     ]
     return np.array([*model.classes.tolist(), None], object)[np.concatenate(best)]
 
@@ -132,6 +144,7 @@ def verify(
     *,
     embeddings: ArrayLike | None = None,
     arrays: Named = None,
+    false_accept_rate: float | None = None,
     detect: bool | None = None,
 ) -> np.ndarray:
     """Returns whether each image shows the person claimed: one label for each, or one for all.
@@ -144,7 +157,7 @@ def verify(
     """
     columns, for_all = model.columns(claimed_labels, "claimed_labels"), not np.ndim(claimed_labels)
     accepted, count = [], 0
-    for chunk in _matched(model, images, embeddings, arrays, detect):
+    for chunk in _matched(model, images, embeddings, arrays, detect, false_accept_rate):
         rows = np.arange(len(chunk.verified))
         claimed = columns if for_all else columns[count : count + len(rows)]
         count += len(rows)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from fkjax.io.pictures import concrete
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces, named_arrays
 from fkjax.recognition.recipe import Fitted, Recipe
+from fkjax.recognition.suspects import Doubts
+from fkjax.recognition.thresholds import Thresholds
 
 
 class Gallery(NamedTuple):
@@ -45,10 +46,11 @@ class Model:
         gallery: the prepared training images, from which `enroll` and `remove` learn again.
         fitted: all that was learned, as a pytree for `fkjax.apply`.
         roughness: the bounds outside which a probe is a blank or noise.
-        thresholds: the scores at which `identify` and `verify` accept; None if not calibrated.
+        thresholds: the scores at which it accepts a face; None if it was not calibrated.
         preprocessing: how the pictures were read and aligned, so that probes are too.
         background: the people who only teach it, or None.
         enrolled: how many of the gallery's last images came after it last learned.
+        doubts: the labels that look wrong, with whom they resemble.
     """
 
     recipe: Recipe
@@ -60,6 +62,12 @@ class Model:
     preprocessing: Preprocessing
     background: Background | None = None
     enrolled: int = 0
+    doubts: Doubts = dataclasses.field(default_factory=Doubts.none)
+
+    @property
+    def suspects(self) -> np.ndarray:
+        """The indices of the gallery's images whose label looks wrong."""
+        return self.doubts.images
 
     def __repr__(self) -> str:
         people, images = len(self.classes), len(self.gallery.faces)

@@ -17,16 +17,18 @@ import numpy as np
 import fkjax.recipes  # noqa: F401  Registers the types that a header can name.
 from fkjax.io import atomic, limits
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import stored, texture
+from fkjax.models import stored, texture, trust
 from fkjax.models.model import Background, Gallery, Model
-from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import Recipe
+from fkjax.recognition.suspects import Doubts
+from fkjax.recognition.thresholds import Thresholds
 from fkjax.savable import from_plain, to_plain
 
 FORMAT = 2
 _HEADER = "fkjax-model.json"
 _GIVEN, _BACKGROUND = "given/", "background/"
+_RELEASED = "false_accept_rate", "identify", "verify"
 _MAX_HEADER_BYTES = 2**24
 _SAMPLE_BYTES = 2**16
 
@@ -43,8 +45,10 @@ class Contents(NamedTuple):
     preprocessing: Preprocessing
     background: Background | None
     enrolled: int
+    doubts: Doubts
     roughness: tuple[float, float]
     arrays: stored.Stored
+    released: Mapping[str, float] | None  # Format 1's thresholds, which `load` examines.
 
 
 def save(model: Model, path: FilePath, *, overwrite: bool = True) -> None:
@@ -78,9 +82,11 @@ def load(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Model:
         custom: by name, any functions or objects of your own that the recipe holds.
     """
     fields = contents(path, custom=custom)._asdict()
+    released = fields.pop("released")
     with _damage_reported(path, (KeyError, IndexError)):
         fitted = stored.from_arrays(fields["recipe"], fields.pop("arrays"), *fields["gallery"])
-    return Model(fitted=fitted, **fields)
+    model = Model(fitted=fitted, **fields)
+    return trust.from_format_1(model, released, path) if released else model
 
 
 def contents(path: FilePath, *, custom: Mapping[str, Any] | None = None) -> Contents:
@@ -174,6 +180,7 @@ def _write(model: Model, path: FilePath) -> None:
         "preprocessing": dataclasses.asdict(model.preprocessing),
         "background": background and {"alone": background.alone},
         "enrolled": model.enrolled,
+        "doubts": {name: own.tolist() for name, own in model.doubts._asdict().items()},
         "roughness": model.roughness,
         "arrays": list(arrays),
     }
@@ -270,9 +277,20 @@ def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]
     numbered = np.array_equal(np.unique(gallery.labels), np.arange(len(classes)))
     if not numbered or (classes.ndim, gallery.labels.dtype.kind) != (1, "i"):
         raise ValueError("its labels and classes do not agree")
+    released = None
     if header["format"] == 1:
-        roughness = texture.bounds(gallery.faces.images)
+        released, roughness = header["thresholds"], texture.bounds(gallery.faces.images)
         header = header | {"background": None, "enrolled": 0, "roughness": roughness}
+        header |= {"thresholds": None, "doubts": Doubts.none()._asdict()}
+        released = released and {name: float(released[name]) for name in _RELEASED}
+    limits = header["thresholds"] and Thresholds(
+        **{name: from_plain(value, {}) for name, value in header["thresholds"].items()}
+    )
+    images, resembled, twins = (np.array(header["doubts"][name], int) for name in Doubts._fields)
+    doubts = Doubts(images, resembled, twins.reshape(-1, 2))
+    doubts.renumbered(gallery.labels, np.arange(len(classes)))  # Raises if one is out of range.
+    if limits and not len(limits.personal.verify if limits.curve else classes) == len(classes):
+        raise ValueError("its thresholds and classes do not agree")
     background = header["background"] and Background(
         *_people(arrays, recipe, _BACKGROUND), bool(header["background"]["alone"])
     )
@@ -281,10 +299,12 @@ def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]
         recipe,
         classes,
         gallery,
-        header["thresholds"] and Thresholds(**header["thresholds"]),
+        limits,
         Preprocessing(**header["preprocessing"]),
         background,
         int(header["enrolled"]),
+        doubts,
         (low, high),
         arrays,
+        released,
     )

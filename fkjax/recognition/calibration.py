@@ -1,14 +1,15 @@
-"""Thresholds for a false-accept rate, from the scores of people who were held out.
+"""Measures how strangers score, on people who were held out.
 
 Training scores cannot serve: the discriminant pulls each person's own images onto one point.
 """
 
-import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fkjax.parallel import chunked
+from fkjax.recognition import suspects
 from fkjax.recognition.batches import ranks
 from fkjax.recognition.features import TrainingSet
 from fkjax.recognition.recipe import (
@@ -20,29 +21,44 @@ from fkjax.recognition.recipe import (
     Recipe,
     score_maps,
 )
-from fkjax.tracing import on_device, take
+from fkjax.recognition.suspects import Doubts
+from fkjax.recognition.thresholds import CHANCES, SHAPE, Thresholds, read
+from fkjax.tracing import concatenate, on_device, take
 
 _FOLDS = 4  # Each costs a solve, and with fewer the model that is tested would be much smaller.
-ENOUGH = 16  # The fewest people on whom a rate is measured.
-_TAIL = 0.2  # The largest share of scores that is treated as a tail.
+ENOUGH = 16  # The fewest people on whom a rate is measured without a prior.
+_STRANGERS = 1024  # The most images of a fold that are counted.
+_BULK = 0.1  # No wrong labels move the score that is passed with this chance.
+_COUNTED = 20  # The fewest scores that a measured point of a curve has above it.
+_NAMED = 0.25  # And the least share of strangers that it names: wrong labels may be 5% of them.
+_PRIOR = 60  # A prior counts for so many pairs of people.
+_PEOPLE = 40  # With so many impostors, half of the difference in a person's scale is real.
 
 
-@dataclasses.dataclass(frozen=True)
-class Thresholds:
-    """The least scores that are accepted.
+class Prior(NamedTuple):
+    """Strangers' cosines under a metric, as measured in galleries of 2 to 354 people of LFW.
 
-    Attributes:
-        false_accept_rate: the share of strangers' images that may pass.
-        identify: for a stranger's best score over all classes.
-        verify: for a stranger's score against one class.
-        note: a warning for the user, or empty.
+    The mean face of few people is not everyone's, so all strangers share an offset from it.
     """
 
-    false_accept_rate: float
-    identify: float
-    verify: float
-    note: str = ""
-    compare: float = 0.15
+    width: float  # One for descriptor maps. Vectors of fewer dimensions agree more by chance.
+    people: int
+
+    @property
+    def curve(self) -> np.ndarray:
+        """Against a person."""
+        return self.width * (0.05 + 0.054 / self.people) * SHAPE
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """With each other."""
+        offset = 0.6 / (self.people + 1)
+        return offset + self.width * (0.06 + 0.07 / self.people**0.7) * SHAPE
+
+    @property
+    def shrinkage(self) -> float:
+        """A whole model's spread over that of one which lacks a fold."""
+        return 1 / (1.01 + 1 / self.people)
 
 
 def people_folds(labels: np.ndarray) -> list[np.ndarray]:
@@ -65,62 +81,121 @@ def held_out_scores(
     return HeldOut(np.flatnonzero(outside), scores)
 
 
-def evened(impostors: Sequence[HeldOut], labels: np.ndarray) -> list[np.ndarray]:
-    """Keeps at most twice the usual number of each person's scores, so no one face sets a rate."""
-    sizes = np.bincount(labels)
-    step = np.ceil(sizes / (2 * np.median(sizes))).astype(int)
-    kept = ranks(labels) % step[labels] == 0
-    return [fold.scores[kept[fold.rows]] for fold in impostors]
+def _curve(scores: np.ndarray, pairs: int, rarest: float, prior: np.ndarray | None) -> np.ndarray:
+    """Returns the curve of some `scores`, which compare so many `pairs` of people.
 
-
-def _above(score: float) -> float:
-    return float(np.nextafter(np.float32(score), np.float32(np.inf)))
-
-
-def _threshold(scores: np.ndarray, rate: float, people: int) -> float:
-    """Fits an exponential tail, which reaches rarer rates than there are scores to count.
-
-    Its scale is raised by a margin for the few people that it was measured on.
+    It is counted down to the chance `rarest`, and from there has the usual shape.
     """
-    scores = np.sort(scores)
-    # The tail is ten times as large as the rate, and holds 50 scores if that is still a tail. Its
-    # mean needs at least five.
-    share = max(2 * rate, min(_TAIL, max(10 * rate, 50 / len(scores))))
-    count = int(np.clip(np.ceil(share * len(scores)), min(5, len(scores) - 1), len(scores) - 1))
-    start = scores[-count - 1]
-    # One person's scores are alike, so the margin goes by people: 38% for 16, and 2% for 256.
-    scale = (scores[-count:] - start).mean(dtype=float) * (1 + 6 / people)
-    return _above(start + scale * np.log(max(count / len(scores) / rate, 1)))
+    if not len(scores):
+        assert prior is not None
+        return prior
+    rarest = min(_BULK, max(rarest, _COUNTED / len(scores)))
+    counted = rarest < CHANCES
+    *curve, anchor = np.quantile(scores, 1 - np.append(CHANCES[counted], rarest))
+    tail = curve[0] + (anchor - curve[0]) * SHAPE[~counted] / read(SHAPE, rarest)
+    result, weight = np.append(curve, tail), pairs
+    if prior is not None:
+        weight += _PRIOR
+        result = (pairs * result + _PRIOR * prior) / weight
+    # A threshold that is too low lets in more than one as much too high keeps out.
+    return result[0] + (result - result[0]) * (1 + (0.3 if prior is not None else 1) / weight**0.5)
 
 
-def calibrate(impostors: Sequence[np.ndarray], rate: float) -> Thresholds:
-    """Returns thresholds, given each fold's scores [its images, classes] from `Recipe.solve`."""
-    scores = np.concatenate(impostors)
-    seen = np.isfinite(scores)
-    identify = _threshold(scores.max(1)[seen.any(1)], rate, scores.shape[1])
-    return Thresholds(
-        rate, identify, min(identify, _threshold(scores[seen], rate, scores.shape[1]))
+class _Impostors(NamedTuple):
+    """The held-out scores that count."""
+
+    scores: np.ndarray  # [images, classes], NaN where unknown.
+    labels: np.ndarray  # [images]
+    cosines: np.ndarray  # Between two of the images.
+    couples: int  # The pairs of people whom those compare.
+
+
+def _impostors(held_out: Sequence[HeldOut], labels: np.ndarray, found: Doubts) -> _Impostors:
+    """Leaves out the pairs of people whom `found` links: those are not strangers.
+
+    Nobody counts for more than twice the usual number of images, so no one face sets a rate.
+    """
+    sizes = np.bincount(labels)
+    even = ranks(labels) % np.ceil(sizes / (2 * np.median(sizes))).astype(int)[labels] == 0
+    links = np.concatenate([found.twins, np.c_[labels[found.images], found.resembled]])
+    rows, theirs, cosines, couples = [np.zeros((0, len(sizes)), np.float32)], [labels[:0]], [[]], 0
+    for fold in held_out:
+        kept = np.flatnonzero(even[fold.rows])
+        kept = kept[:: -(-len(kept) // _STRANGERS)]
+        own, linked = labels[fold.rows[kept]], np.isinf(fold.scores[kept])
+        same = np.arange(len(sizes))[None, :] == own[:, None]
+        for one, other in (*links, *links[:, ::-1]):
+            same[own == one, other] = True
+        rows.append(np.where(linked | same, np.nan, fold.scores[kept]))
+        theirs.append(own)
+        if fold.vectors is not None:
+            cosines.append((fold.vectors[kept] @ fold.vectors[kept].T)[np.triu(~same[:, own])])
+            couples += len(set(own)) * (len(set(own)) - 1) // 2
+    return _Impostors(
+        np.concatenate(rows), np.concatenate(theirs), np.concatenate(cosines), couples
     )
 
 
-def cautious(
-    impostors: Sequence[np.ndarray], own: np.ndarray, labels: np.ndarray, rate: float
-) -> Thresholds:
-    """For fewer than `ENOUGH` people, whose scores as strangers are too few to measure a rate on.
+def _personal(scores: np.ndarray, people: float, shifted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each class's offset and scale, as far as so many impostors can tell them."""
+    known = ~np.isnan(scores)
+    counts, values = np.maximum(known.sum(0), 1), np.where(known, scores - np.nanmedian(scores), 0)
+    offsets = values.sum(0) / counts
+    offsets = (offsets - np.median(offsets)) * (shifted * people / (people + 2))
+    spreads = np.abs(values - offsets.astype(values.dtype)).sum(0, where=known) / counts
+    usual = spreads.mean()
+    ratios = np.divide(spreads, usual, out=np.ones(len(spreads)), where=spreads > 0)
+    return offsets, ratios ** (people / (people + _PEOPLE))
 
-    A score must beat all but `rate` of those, and lie near the training images' `own` scores
-    [images, classes]. How near was set on the default recipe for a rate of 1%, and is stricter for
-    fewer people and lower rates.
+
+def calibrate(
+    held_out: Sequence[HeldOut], labels: np.ndarray, rate: float, prior: Prior | None = None
+) -> tuple[Thresholds, Doubts]:
+    """Returns thresholds for a training set's people, and the labels that they did not trust.
+
+    A metric's `prior` stands in for the strangers whom few people cannot supply. Without one there
+    must be `ENOUGH` people.
+    """
+    people = int(labels.max()) + 1
+    offsets, scales, found = np.zeros(people), np.ones(people), Doubts.none()
+    others = people - people / max(len(held_out), 1)  # Those whom each person meets as strangers.
+
+    def curve(impostors: _Impostors, rarest: float) -> np.ndarray:
+        middle = np.nanmedian(impostors.scores) if len(impostors.scores) else 0
+        scores = ((impostors.scores - middle - offsets) / scales).ravel()
+        scores = middle + scores[~np.isnan(scores)] * (prior.shrinkage if prior else 1)
+        return _curve(scores, int(people * others), rarest, prior and prior.curve)
+
+    impostors = _impostors(held_out, labels, found)
+    if held_out:
+        reviews = [suspects.review(own.rows, labels, own.scores, own.vectors) for own in held_out]
+        found = suspects.doubts(concatenate(reviews), labels, curve(impostors, _BULK), people)
+        impostors = _impostors(held_out, labels, found)
+        if not np.isnan(impostors.scores).all():
+            # Under a metric strangers average zero against everyone, whatever their images.
+            offsets, scales = _personal(impostors.scores, others, shifted=prior is None)
+    pairs = prior and _curve(impostors.cosines, impostors.couples, 0.01, prior.pairs).tolist()
+    fields = curve(impostors, _NAMED / people).tolist(), offsets.tolist(), scales.tolist()
+    own, *personal = map(tuple, fields)
+    return Thresholds(rate, people, own, tuple(pairs) if pairs else None, *personal), found
+
+
+def is_lopsided(labels: np.ndarray) -> bool:
+    """Whether some people have far more images than others, which draws strangers to them."""
+    sizes = np.bincount(labels)
+    return bool(sizes.max() > 3 * sizes.min())
+
+
+def cautious(own: np.ndarray, labels: np.ndarray, rate: float, best: float) -> Thresholds:
+    """For fewer than `ENOUGH` people and no metric, where nothing tells how strangers score.
+
+    A score must beat the `best` stranger, and lie near the training images' `own` scores [images,
+    classes]. That does not keep strangers from someone with many more images than the others.
     """
     classes = own.shape[1]
     mine = labels[:, None] == np.arange(classes)[None, :]
     near, far = own[mine].mean(), own[~mine].mean()
-    # How far a score may fall from `near` to `far`: 0.18 of the way for 2 people, 0.5 for 15.
-    share = min(0.75, 0.13 * np.sqrt(classes * np.log(0.01) / np.log(rate)))
-    best = np.concatenate([fold.max(1) for fold in impostors] or [[far]])
-    least = _above(max(near - share * (near - far), np.quantile(best, 1 - rate, method="higher")))
-    note = (
-        f"{classes} people are too few to calibrate on, so the thresholds err towards refusing; "
-        f"with {ENOUGH} or more, fewer known faces are turned away"
-    )
-    return Thresholds(rate, least, least, note)
+    # How far a score may fall from `near` to `far`: at 1%, 0.18 of the way for 2 and 0.5 for 15.
+    shares = np.minimum(0.75, 0.13 * np.sqrt(classes * np.log(0.01) / np.log(CHANCES)))
+    curve = () if is_lopsided(labels) else np.maximum(near - shares * (near - far), best).tolist()
+    return Thresholds(rate, 1, tuple(curve), None, (0.0,) * classes, (1.0,) * classes)

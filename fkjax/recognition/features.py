@@ -24,7 +24,9 @@ from fkjax.tracing import AnyArray, concatenate, on_device, on_host, stack, stat
 Maps = tuple[MapArray, ...]
 
 SAMPLE = 384  # The most images to learn from: the costs grow with their cube.
-_SMEAR_COST = 1.5  # Nats that each cell of smear must gain, so that few images do not choose by chance.
+_SMEAR_COST = (
+    1.5  # Nats that each cell of smear must gain, so that few images do not choose by chance.
+)
 
 
 class Extraction(NamedTuple):

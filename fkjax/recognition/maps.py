@@ -35,6 +35,7 @@ class Map(Protocol):
     It may have a `prior`: how firmly learned weights are held to the recipe's, if not as usual.
     It may have `mirror`: the order of one band's channels in which its cells, read from right to
     left, are the map of the mirror image. That map then costs nothing.
+    It may have a `width`: how widely strangers' cosines spread, if not as a vector's do.
     """
 
     @property
@@ -99,6 +100,7 @@ class Ridges:
     """Second derivatives in cells of six pixels."""
 
     name = "ridges"
+    width = 1.0
     mirror = (0, 3, 2, 1, 4, 7, 6, 5)  # The diagonals change places.
 
     def __call__(self, faces: Faces) -> MapArray:
@@ -111,6 +113,7 @@ class SignCodes:
     """Histograms of the derivatives' signs in cells of six pixels."""
 
     name = "sign codes"
+    width = 1.0
     mirror = tuple(code ^ 0b10001 for code in range(32))  # The signs of x and of xy change.
 
     def __call__(self, faces: Faces) -> MapArray:
@@ -123,6 +126,7 @@ class Gabor:
     """Log-Gabor magnitudes in cells of six pixels."""
 
     name = "Gabor magnitudes"
+    width = 1.0
     mirror = tuple(scale + -turn % 8 for scale in (0, 8) for turn in range(8))
 
     def __call__(self, faces: Faces) -> MapArray:
@@ -214,6 +218,10 @@ class Band:
     @property
     def name(self) -> str:
         return f"{self.map.name}, band {self.band}"
+
+    @property
+    def width(self) -> float | None:
+        return getattr(self.map, "width", None)
 
     @property
     def mirror(self) -> tuple[int, ...] | None:

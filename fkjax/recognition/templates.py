@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from fkjax.numerics import divide, matmul, norm, sqrt, unit
 from fkjax.parallel import chunked
-from fkjax.recognition import batches, feature_map, features
+from fkjax.recognition import feature_map, features
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Maps
 from fkjax.recognition.metric import Learned
@@ -21,7 +21,6 @@ from fkjax.subspaces.metric import Projection, transform
 from fkjax.tracing import AnyArray, class_means, concatenate, on_device, stack, static, take
 
 _AT_ONCE = 1024  # People whose images are embedded together.
-_HELD_OUT = 1024  # The most images of a fold that are scored.
 
 
 @jax.jit
@@ -112,7 +111,6 @@ def classifier(
     held_out = []
     for number, fold in enumerate(folds):
         others, rows = [own.others[number] for own in learned], np.flatnonzero(fold[labels])
-        rows = rows[batches.sample(labels[rows], _HELD_OUT)]
         blocks = take([own.vectors for own in learned], rows)
         vectors = np.asarray(chunked(_embedded, blocks, others, shares, size=CHUNK))
         known = np.asarray(chunked(_embedded, take(means, ~fold), others, shares, size=CHUNK))
