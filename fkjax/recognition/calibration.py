@@ -47,7 +47,7 @@ class Prior(NamedTuple):
     @property
     def curve(self) -> np.ndarray:
         """Against a person."""
-        return self.width * (0.05 + 0.054 / self.people) * SHAPE
+        return self.width * (0.053 + 0.047 / self.people) * SHAPE
 
     @property
     def pairs(self) -> np.ndarray:
@@ -58,7 +58,18 @@ class Prior(NamedTuple):
     @property
     def shrinkage(self) -> float:
         """A whole model's spread over that of one which lacks a fold."""
-        return 1 / (1.01 + 1 / self.people)
+        return 1 / (1 + 1 / self.people)
+
+    def given(self, own: np.ndarray) -> "Prior":
+        """Widens it for what held-out images scored for their `own` people, NaN for lone images.
+
+        Where one person's images agree better than LFW's do, fewer dimensions tell people apart.
+        And the template of a lone image matches its light and pose in anyone.
+        """
+        lone = np.isnan(own)
+        agreement = 0 if lone.all() else float(np.median(own[~lone])) - 0.6 / self.people
+        factor = 1 + 0.7 * max(0, agreement - 0.25) + 0.12 * float(lone.mean())
+        return self._replace(width=self.width * factor)
 
 
 def people_folds(labels: np.ndarray) -> list[np.ndarray]:
@@ -169,7 +180,9 @@ def calibrate(
     impostors = _impostors(held_out, labels, found)
     if held_out:
         reviews = [suspects.review(own.rows, labels, own.scores, own.vectors) for own in held_out]
-        found = suspects.doubts(concatenate(reviews), labels, curve(impostors, _BULK), people)
+        review = concatenate(reviews)
+        prior = prior and prior.given(review.own)
+        found = suspects.doubts(review, labels, curve(impostors, _BULK), people)
         impostors = _impostors(held_out, labels, found)
         if not np.isnan(impostors.scores).all():
             # Under a metric strangers average zero against everyone, whatever their images.
