@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -17,6 +18,16 @@ if TYPE_CHECKING:
     from fkjax.recognition.recipe import Evidence
 
 _COLOURS = ("#ffb000", "#00c2ff", "#ff5fa2", "#5fe35f", "#b48cff", "#ff6a3d", "#f5f56b", "#4f7dff")
+# Clear at zero, so that the face shows through where it said nothing.
+_HEAT = LinearSegmentedColormap.from_list(
+    "heat",
+    [
+        (0.0, (0.0, 0.3, 1.0, 0.7)),
+        (0.5, (0.0, 0.3, 1.0, 0.0)),
+        (0.5, (1.0, 0.1, 0.0, 0.0)),
+        (1.0, (1.0, 0.1, 0.0, 0.7)),
+    ],
+)
 
 
 def panels(
@@ -46,6 +57,26 @@ def draw_face(axes: Axes, face: np.ndarray) -> None:
     grey = np.atleast_3d(face).mean(axis=2)
     axes.imshow(grey, cmap="gray", extent=(0, grey.shape[1], grey.shape[0], 0))
     axes.set_axis_off()
+
+
+def draw_heat(axes: Axes, face: np.ndarray, heat: np.ndarray) -> None:
+    """Tints a face red where `heat` [height, width] is positive and blue where it is negative.
+
+    The colour bar gives each sign's part of the sum of absolute values.
+    """
+    draw_face(axes, face)
+    grey = np.atleast_3d(face).mean(axis=2)
+    spread = np.ptp(grey) or 1
+    # Less contrast, or a tint would look stronger on dark parts than on light ones.
+    axes.images[-1].set_clim(grey.min() - 0.6 * spread, grey.max() + 0.1 * spread)
+    reach, total = np.abs(heat).max() or 1, np.abs(heat).sum() or 1
+    extent = (0, face.shape[1], face.shape[0], 0)
+    tint = axes.imshow(heat, cmap=_HEAT, vmin=-reach, vmax=reach, extent=extent)
+    bar = axes.figure.colorbar(tint, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
+    against, toward = (np.maximum(sign * heat, 0).sum() / total for sign in (-1, 1))
+    labels = f"Against\n({against:.0%} in all)", "Nothing", f"For\n({toward:.0%} in all)"
+    bar.set_ticks([-0.9 * reach, 0, 0.9 * reach], labels=labels, fontsize="small")
+    bar.ax.tick_params(length=0)
 
 
 def draw_windows(

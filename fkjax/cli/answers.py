@@ -1,29 +1,28 @@
 """The commands that answer for each probe: identify and verify."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from absl import flags
 
 from fkjax.cli import inputs
-from fkjax.cli.console import count, row, say
-from fkjax.cli.probe_stream import ProbeStream
+from fkjax.cli.console import count, row
+from fkjax.cli.probe_stream import Batch, ProbeStream
 from fkjax.models.matching import Matches, match
 from fkjax.models.model import Model
-
-_REFUSED = 3
 
 
 def identify(options: flags.FlagValues, *sources: str) -> int:
     """Prints each probe's best candidates, named under `label` only if they are accepted."""
     model = inputs.model(options)
-    probes = ProbeStream(options, sources, model)
+    probes = ProbeStream(options, model)
+    results = _results(model, probes.batches(sources))
     people = model.classes.tolist()
     ranked = options["top"].present or options.top > 1
     row("path", "label", "score", *(("rank", "candidate") if ranked else ()))
     images = known = 0
-    for path, _, result in _results(model, probes):
+    for path, _, result in results:
         best = np.argsort(-result.scores, kind="stable")[: options.top]
         for rank, column in enumerate(best, 1):
             label = people[column] if result.identified[column] else None
@@ -31,8 +30,7 @@ def identify(options: flags.FlagValues, *sources: str) -> int:
             row(path, label, float(result.scores[column]), *more)
         images += 1
         known += int(result.identified[best[0]])
-    _summarise(f"Identified {known:,} of {count(images, 'image')}", probes)
-    return 1 if probes.failures and not options.skip_unusable else 0
+    return probes.finish(f"Identified {known:,} of {count(images, 'image')}")
 
 
 def verify(options: flags.FlagValues, *sources: str) -> int:
@@ -40,10 +38,11 @@ def verify(options: flags.FlagValues, *sources: str) -> int:
     model = inputs.model(options)
     names, people = inputs.Names(model), model.classes.tolist()
     claimed = None if options.label is None else names.column(options.label)
-    probes = ProbeStream(options, sources, model, labelled=claimed is None)
+    probes = ProbeStream(options, model)
+    results = _results(model, probes.batches(sources, labelled=claimed is None))
     row("path", "label", "score", "accepted")
     claims = accepted = 0
-    for path, label, result in _results(model, probes):
+    for path, label, result in results:
         column = names.find(label) if claimed is None else claimed
         if column < 0:
             probes.fail(path, f"the model does not know {label!r}")
@@ -52,20 +51,16 @@ def verify(options: flags.FlagValues, *sources: str) -> int:
         row(path, people[column], float(result.scores[column]), str(verdict).lower())
         claims += 1
         accepted += verdict
-    _summarise(f"Accepted {accepted:,} of {count(claims, 'claim')}", probes)
-    if probes.failures and not options.skip_unusable:
-        return 1
-    return _REFUSED if options.check and accepted < claims + probes.failures else 0
+    return probes.finish(
+        f"Accepted {accepted:,} of {count(claims, 'claim')}",
+        refused=accepted < claims if options.check else None,
+    )
 
 
-def _results(model: Model, probes: ProbeStream) -> Iterator[tuple[str, str, Matches]]:
+def _results(model: Model, batches: Iterable[Batch]) -> Iterator[tuple[str, str, Matches]]:
     """Yields each probe's path, label and row of matches."""
-    for batch in probes:
+    for batch in batches:
         found = match(model, batch.images, embeddings=batch.embeddings, detect=False)
         for at, (path, label) in enumerate(zip(batch.paths, batch.labels, strict=True)):
             yield path, label, Matches(found.scores[at], found.identified[at], found.verified[at])
         sys.stdout.flush()
-
-
-def _summarise(outcome: str, probes: ProbeStream) -> None:
-    say(outcome + (f"; {probes.failures:,} more could not be used" if probes.failures else ""))

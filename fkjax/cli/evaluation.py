@@ -7,19 +7,20 @@ import numpy as np
 from absl import flags
 
 from fkjax import data_flags, metrics
-from fkjax.cli import inputs
+from fkjax.cli import inputs, training
 from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
-from fkjax.io.intake import Intake
 from fkjax.io.notes import some
 from fkjax.io.splits import split
-from fkjax.models.fitting import fit
 from fkjax.models.matching import Matches, match
 from fkjax.models.model import Model
 
 Measures = dict[str, float | None]
 
-_FITTING = ("train_per_class", "strangers", "repeats", "seed", "recipe", "false_accept_rate")
+_FITTING = (
+    *("train_per_class", "strangers", "repeats", "seed", "recipe", "false_accept_rate"),
+    *("background", "background_pattern", "gallery_teaches"),
+)
 
 
 def evaluate(options: flags.FlagValues, path: str) -> None:
@@ -36,12 +37,10 @@ def evaluate(options: flags.FlagValues, path: str) -> None:
         row("mean", *(float(np.mean(column)) if column else None for column in columns))
 
 
-def _load(options: flags.FlagValues, path: str, intake: Intake | None = None) -> Dataset:
-    data = data_flags.load(options, path, intake)
+def _tell_left_out(data: Dataset) -> None:
     if data.left_out:
         total = len(data.labels) + len(data.left_out)
         say(f"The rates do not count the {len(data.left_out):,} of {total:,} images left out")
-    return data
 
 
 def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
@@ -49,7 +48,8 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
         if options[name].present:
             raise ValueError(f"--{name} is for fitting, so it does not go with --model.")
     model = inputs.model(options)
-    data = _load(options, path, inputs.intake(options, model))
+    data = data_flags.load(options, path, inputs.intake(options, model))
+    _tell_left_out(data)
     file = inputs.embedding_file(options, model)
     vectors = file.of_all(data.paths, list(data.images)) if file else None
     held = inputs.first_copies(model, data.images, vectors) < len(model.gallery.labels)
@@ -62,23 +62,17 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
 
 
 def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
-    recipe = inputs.recipe(options)
-    data = _load(options, path)
-    vectors = inputs.embeddings(options, data)
+    training.recipe(options)
+    given = training.apart(training.load(options, path))
+    data, vectors, _ = given
+    _tell_left_out(data)
     repeats = options.repeats if data.train is None or options.strangers else 1
     for seed in range(options.seed, options.seed + repeats):
-        train, test = _open_split(data, options.train_per_class, options.strangers, seed)
+        train, test = _open_split(options, data, seed)
         if seed == options.seed and len(untested := np.setdiff1d(data.labels, data.labels[test])):
             say(f"No image is left to test {some(untested.tolist())} on")
         say(f"Split {seed}: fitting to {len(train):,} images, testing on {len(test):,}")
-        model = fit(
-            data.images[train],
-            data.labels[train],
-            recipe=recipe,
-            embeddings=None if vectors is None else vectors[train],
-            false_accept_rate=options.false_accept_rate,
-            preprocessing=data.preprocessing,
-        )
+        model = training.fit(options, given, train)
         if seed == options.seed and model.thresholds and model.thresholds.note:
             say(model.thresholds.note)
         yield seed, _test(model, data, vectors, test)
@@ -92,16 +86,17 @@ def _test(model: Model, data: Dataset, vectors: np.ndarray | None, rows: np.ndar
 
 
 def _open_split(
-    data: Dataset, train_per_class: int, strangers: float, seed: int
+    options: flags.FlagValues, data: Dataset, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Splits the images, then moves all those of a share of the people to the test side."""
-    train, test = split(data, train_per_class=train_per_class, seed=seed, allow_fewer=True)
+    strangers = options.strangers
+    train, test = split(data, train_per_class=options.train_per_class, seed=seed, allow_fewer=True)
     people = np.random.default_rng(seed).permutation(np.unique(data.labels[train]))
     outside = people[: max(1, round(strangers * len(people))) if strangers else 0]
-    if len(people) - len(outside) < 2:
+    if len(people) - len(outside) < (2 if options.background is None else 1):
         raise ValueError(
             f"{count(len(people), 'person', 'people')} and --strangers={strangers:g} leave fewer "
-            "than two to tell apart."
+            "than a model needs: two, or one with --background."
         )
     moved = np.isin(data.labels[train], outside)
     return train[~moved], np.concatenate([test, train[moved]])
@@ -128,7 +123,9 @@ def measure(found: Matches, columns: np.ndarray) -> Measures:
         "true_claims_accepted": _rate(found.verified[own]),
         "false_claims_accepted": _rate(found.verified[~own]),
         "equal_error_rate": (
-            metrics.equal_error_rate(found.scores[own], found.scores[~own]) if own.any() else None
+            metrics.equal_error_rate(found.scores[own], found.scores[~own])
+            if own.any() and not own.all()
+            else None
         ),
     }
 

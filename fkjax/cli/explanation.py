@@ -1,12 +1,10 @@
-"""The command explain: a picture of what each window gave to one match."""
+"""The command explain: a picture of what each part of a face gave to one match."""
 
-import math
 import textwrap
 from pathlib import Path
 
 import numpy as np
 from absl import flags
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fkjax import plots
@@ -18,7 +16,8 @@ from fkjax.models.model import given_arrays
 from fkjax.recognition.recipe import Evidence
 
 _FORMATS = (".png", ".pdf", ".svg", ".jpg")
-_ROWS, _COLUMNS = 4, 7  # Of the windows that get a picture of their own.
+_SHOWN = 6  # Windows that get a picture of their own.
+_WHOLE = 0.75  # Registration may shift the whole face's box, and so cut its sides down to this.
 
 
 def explain(options: flags.FlagValues, source: str) -> int:
@@ -28,7 +27,7 @@ def explain(options: flags.FlagValues, source: str) -> int:
     model_file.check_target(options.out, overwrite=options.overwrite)
     model = inputs.model(options)
     claimed = None if options.label is None else inputs.Names(model).column(options.label)
-    batches = iter(ProbeStream(options, [source], model))
+    batches = ProbeStream(options, model).batches([source])
     if (probe := next(batches, None)) is None:
         return 1
     if len(probe.paths) > 1 or next(batches, None):
@@ -45,14 +44,13 @@ def explain(options: flags.FlagValues, source: str) -> int:
         f"{Path(probe.paths[0]).name} is {'accepted' if accepted else 'refused'} as {label}, "
         f"with a score of {found.scores[0, column]:.3f}"
     )
-    face = model.fitted.features.prepare(probe.images, given_arrays(probe.embeddings, None)).images[
-        0
-    ]
+    arrays = given_arrays(probe.embeddings, None)
+    (face,) = model.fitted.features.prepare(probe.images, arrays).images
     theirs = model.gallery.faces.images[np.argmax(model.gallery.labels == column)]
     # It shows a face of the gallery, so it is as private as the model.
     plots.save(_draw(face, theirs, evidence, label, verdict), options.out, mode=0o600)
     row("map", "top", "left", "height", "width", "share")
-    for name, box, share in zip(*evidence, strict=True):
+    for name, box, share in zip(evidence.names, evidence.boxes, evidence.shares, strict=True):
         row(name, *map(float, box), float(share))
     say(f"{verdict}. Drew {options.out}")
     return 0
@@ -60,52 +58,29 @@ def explain(options: flags.FlagValues, source: str) -> int:
 
 def _take(evidence: Evidence, order: list[int]) -> Evidence:
     names = tuple(evidence.names[at] for at in order)
-    return Evidence(names, np.asarray(evidence.boxes)[order], np.asarray(evidence.shares)[order])
+    boxes, shares = np.asarray(evidence.boxes)[order], np.asarray(evidence.shares)[order]
+    return evidence._replace(names=names, boxes=boxes, shares=shares)
 
 
 def _draw(
     face: np.ndarray, theirs: np.ndarray, evidence: Evidence, label: object, verdict: str
 ) -> Figure:
-    shown = min(len(evidence.names), _COLUMNS * _ROWS)
-    rows = math.ceil(shown / _COLUMNS)
-    figure = Figure((8.4, 3.3 + 1.65 * rows), layout="constrained")
+    assert evidence.heat is not None
+    shown = np.flatnonzero(evidence.boxes[:, 2:].min(axis=1) < _WHOLE)[:_SHOWN].tolist()
+    heights = (4.7, 2.15) if shown else (4.7,)
+    figure = Figure((8.4, 0.3 + sum(heights)), layout="constrained")
     figure.suptitle(plots.plain(verdict))
-    grid = figure.add_gridspec(2, height_ratios=(2.8, 0.2 + 1.65 * rows))
-    above, below = (figure.add_subfigure(grid[at]) for at in (0, 1))
-    known, probe, heat = above.subplots(1, 3)
-    for axes, image, title in (
-        (known, theirs, f"{label} in the model"),
-        (probe, face, "This image"),
-        (heat, face, "Parts for (red) and against (blue)"),
-    ):
-        plots.draw_face(axes, image)
-        axes.set_title(plots.plain(title), fontsize="medium")
-    parts = evidence.boxes[:, 2:].min(axis=1) < 1  # The whole face would tint all places alike.
-    _tint(heat, _heat(face, evidence.boxes[parts], evidence.shares[parts]), 1.0)
-    which = "Each window's" if shown == len(evidence.names) else f"The top {shown} windows'"
-    below.suptitle(f"{which} share of the match", fontsize="medium")
-    for at in range(shown):
-        axes = below.add_subplot(rows, _COLUMNS, at + 1)
-        one = _take(evidence, [at])
-        plots.draw_windows(axes, face, one, legend=False)
-        strength = abs(one.shares[0] / (evidence.shares[0] or 1))
-        _tint(axes, _heat(face, one.boxes, one.shares), strength)
-        name = textwrap.fill(one.names[0], 18)
-        axes.set_title(plots.plain(f"{name}\n{one.shares[0]:+.1%}"), fontsize=7.5)
+    above, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
+    known, probe = above.subplots(1, 2)
+    plots.draw_face(known, theirs)
+    known.set_title(plots.plain(f"{label} in the model"), fontsize="medium")
+    plots.draw_heat(probe, face, evidence.heat)
+    probe.set_title("What each part of this image gave", fontsize="medium")
+    for strip in below:
+        strip.suptitle("The weightiest windows, and their shares of the match", fontsize="medium")
+        for place, at in enumerate(shown, 1):
+            axes, one = strip.add_subplot(1, _SHOWN, place), _take(evidence, [at])
+            plots.draw_windows(axes, face, one, legend=False)
+            name = textwrap.fill(one.names[0], 20)
+            axes.set_title(plots.plain(f"{name}\n{one.shares[0]:+.1%}"), fontsize=8)
     return figure
-
-
-def _heat(face: np.ndarray, boxes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Spreads each window's share over its pixels."""
-    heat = np.zeros(face.shape[:2])
-    for box, share in zip(boxes, shares, strict=True):
-        top, left, rows, columns = np.rint(box * np.tile(heat.shape, 2)).astype(int)
-        heat[top : top + rows, left : left + columns] += share / max(rows * columns, 1)
-    return heat
-
-
-def _tint(axes: Axes, heat: np.ndarray, strength: float) -> None:
-    reach = np.abs(heat).max() or 1.0
-    alpha = 0.55 * np.sqrt(strength) * np.abs(heat) / reach
-    extent = (0, heat.shape[1], heat.shape[0], 0)
-    axes.imshow(np.sign(heat), cmap="bwr", vmin=-1, vmax=1, alpha=alpha, extent=extent)

@@ -4,7 +4,7 @@ import numpy as np
 from absl import flags
 
 from fkjax import data_flags
-from fkjax.cli import inputs
+from fkjax.cli import inputs, training
 from fkjax.cli.console import count, row, say
 from fkjax.io.notes import some
 from fkjax.models import fitting, model_file
@@ -13,22 +13,18 @@ from fkjax.models.model import Model
 
 def fit(options: flags.FlagValues, path: str) -> None:
     """Learns a model and saves it."""
-    recipe = inputs.recipe(options)
+    training.recipe(options)
     model_file.check_target(options.model, overwrite=options.overwrite)
-    data = data_flags.load(options, path)
-    vectors = inputs.embeddings(options, data)
-    people = len(np.unique(data.labels))
-    if people < 2:
-        raise ValueError(f"{path} shows one person, {data.labels[0]}. A model needs at least two.")
-    say(f"Fitting the {options.recipe} recipe to {len(data.labels):,} images of {people:,} people")
-    model = fitting.fit(
-        data.images,
-        data.labels,
-        recipe=recipe,
-        embeddings=vectors,
-        false_accept_rate=options.false_accept_rate,
-        preprocessing=data.preprocessing,
-    )
+    given = training.load(options, path)
+    labels = given.data.labels
+    people = len(np.unique(labels))
+    if people < 2 and given.background is None:
+        raise ValueError(
+            f"{path} shows one person, {labels[0]}. A model needs at least two, or other people "
+            "to learn from with --background."
+        )
+    say(f"Fitting the {options.recipe} recipe to {_images_of(labels)}")
+    model = training.fit(options, given)
     model_file.save(model, options.model, overwrite=options.overwrite)
     _describe(model, options.model)
 
@@ -90,10 +86,10 @@ def remove(options: flags.FlagValues, *people: str) -> None:
     def change(model: Model) -> Model:
         names = inputs.Names(model)
         columns = sorted({names.column(person) for person in people})
-        if len(model.classes) - len(columns) < 2:
+        if len(model.classes) - len(columns) < (2 if model.background is None else 1):
             raise ValueError(
-                "A model needs at least two people, and this would leave fewer. Enroll someone "
-                f"first, or delete {options.model}."
+                "A model needs at least two people, or one if it was fitted with --background, "
+                f"and this would leave fewer. Enroll someone first, or delete {options.model}."
             )
         say(f"Removing {some(people)}")
         return fitting.remove(model, model.classes[columns])
@@ -112,12 +108,19 @@ def info(options: flags.FlagValues) -> None:
         row(label, images)
 
 
+def _images_of(labels: np.ndarray) -> str:
+    return f"{count(len(labels), 'image')} of {count(len(np.unique(labels)), 'person', 'people')}"
+
+
 def _describe(model: Model | model_file.Contents, path: str) -> None:
     aligned = {"none": "", "eyes": ", aligned by given eyes", "detect": ", aligned by detection"}
     say(
-        f"{path} holds {len(model.gallery.labels):,} images of {len(model.classes):,} people "
+        f"{path} holds {_images_of(model.gallery.labels)} "
         f"({model.recipe.name} recipe{aligned[model.preprocessing.align]})"
     )
+    if background := model.background:
+        taught = "alone " * background.alone
+        say(f"Its background, which {taught}taught it, is {_images_of(background.labels)}")
     if thresholds := model.thresholds:
         say(
             f"For {100 * thresholds.false_accept_rate:g}% false accepts, identify needs a score "

@@ -10,13 +10,12 @@ import numpy as np
 from absl import flags
 
 from fkjax import data_flags, recipes
-from fkjax.io.dataset import Dataset
-from fkjax.io.embeddings import EmbeddingFile, load_embeddings
+from fkjax.io.embeddings import EmbeddingFile
 from fkjax.io.identity import content_ids
 from fkjax.io.intake import Intake
 from fkjax.io.notes import some
 from fkjax.io.row_check import KnownImages
-from fkjax.models import model_file
+from fkjax.models import comparing, model_file
 from fkjax.models.intake import of_model
 from fkjax.models.model import Model, given_arrays
 from fkjax.recognition.recipe import Recipe
@@ -27,11 +26,6 @@ def recipe(options: flags.FlagValues) -> Recipe:
     if options.recipe not in recipes.NAMED:
         raise ValueError(f"--recipe is {options.recipe!r}; use {', '.join(recipes.NAMED)}.")
     return recipes.NAMED[options.recipe]()
-
-
-def embeddings(options: flags.FlagValues, data: Dataset) -> np.ndarray | None:
-    """Returns the rows of --embeddings for a data set, if the flag is given."""
-    return None if options.embeddings is None else load_embeddings(options.embeddings, data)
 
 
 def embedding_file(options: flags.FlagValues, model: Model) -> EmbeddingFile | None:
@@ -45,10 +39,12 @@ def embedding_file(options: flags.FlagValues, model: Model) -> EmbeddingFile | N
     )
 
 
-def model(options: flags.FlagValues) -> Model:
+def model(options: flags.FlagValues, *, metric: bool = False, calibrated: bool = True) -> Model:
     """Returns the model of --model, if it can judge the images that the flags describe."""
     loaded = model_file.load(options.model)
-    if loaded.thresholds is None:
+    if metric:
+        comparing.check_metric(loaded)
+    if calibrated and loaded.thresholds is None:
         raise ValueError(
             f"{options.model} was fitted with false_accept_rate=None, so it cannot tell strangers "
             "apart. Fit it again with a rate."

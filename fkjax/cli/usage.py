@@ -35,6 +35,22 @@ def _fitting(values: flags.FlagValues) -> None:
         "The method, such as mrfk, hmrfk, gda or pca. --recipe=help lists them all.",
         values,
     )
+    flags.DEFINE_string(
+        "background",
+        None,
+        "Labelled photos of other people, in any layout, who teach the model and are never "
+        "answers. With them one person, or one photo of each, is enough.",
+        values,
+    )
+    flags.DEFINE_string(
+        "background_pattern",
+        None,
+        "As --pattern, for the background. A flat folder takes --pattern by default.",
+        values,
+    )
+    flags.DEFINE_bool(
+        "gallery_teaches", True, "Learn from DATA too, and not from the background alone.", values
+    )
     flags.DEFINE_float(
         "false_accept_rate",
         0.01,
@@ -67,11 +83,15 @@ def _ranking(values: flags.FlagValues) -> None:
 
 
 def _checking(values: flags.FlagValues) -> None:
-    flags.DEFINE_bool("check", False, "Exit with status 3 unless every claim is accepted.", values)
+    flags.DEFINE_bool("check", False, "Exit with status 3 unless every answer is true.", values)
 
 
 def _drawing(values: flags.FlagValues) -> None:
     flags.DEFINE_string("out", "explain.png", "The picture's file: .png, .pdf or .svg.", values)
+
+
+def _saving(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("out", None, "The .npz file to write.", values)
 
 
 def _naming(values: flags.FlagValues) -> None:
@@ -144,13 +164,49 @@ COMMANDS = {
         ),
         (_checking, _reading),
     ),
+    "compare": Command(
+        "unseen",
+        "compare --model=FILE A B...",
+        "Say whether two images show one person, whom the model need not know.",
+        (
+            "Prints first,second,score,same. A and B are IMAGES. One image is compared with all "
+            "on the other side; otherwise both sides must have as many, and are paired in order. "
+            "An image that cannot be used loses only its own pair.",
+            _IMAGES,
+        ),
+        (_checking, _reading),
+        operands=(2, math.inf),
+    ),
+    "cluster": Command(
+        "unseen",
+        "cluster --model=FILE IMAGES...",
+        "Sort images into a group for each person, whom the model need not know.",
+        (
+            "Prints path,group. Groups count from 0 as they appear, and a blank image has none.",
+            _IMAGES,
+        ),
+        (_reading,),
+    ),
+    "embed": Command(
+        "unseen",
+        "embed --model=FILE --out=FILE.npz IMAGES...",
+        "Save a unit vector for each image, whose dot products compare faces.",
+        (
+            "The file has the arrays paths, relative to its own folder, and embeddings, as "
+            "--embeddings reads them. A vector identifies a face, so only the file's owner can "
+            "read it.",
+            _IMAGES,
+        ),
+        (_saving, _writing, _reading),
+    ),
     "enroll": Command(
         "gallery",
         "enroll --model=FILE DATA...",
         "Add people, or further images of known people, to a model.",
         (
-            "For one person: fkjax enroll --model=FILE --label=NAME 1.jpg 2.jpg. The windows "
-            "stay; all else is learned again.",
+            "For one person: fkjax enroll --model=FILE --label=NAME 1.jpg 2.jpg. A model of the "
+            "default recipe only adds their templates, and learns again once it has grown by a "
+            "quarter. Other recipes keep their windows, and learn all else again.",
             _DATA,
         ),
         (_reading,),
@@ -159,7 +215,10 @@ COMMANDS = {
         "gallery",
         "remove --model=FILE NAME...",
         "Take people, with their images and features, out of a model.",
-        ("The windows stay; all else is learned again.",),
+        (
+            "Whatever they taught the model is learned again without them. Two people must remain, "
+            "or one if it has a background.",
+        ),
         (_naming,),
         operands=(0, math.inf),
     ),
@@ -167,7 +226,7 @@ COMMANDS = {
         "gallery",
         "info --model=FILE",
         "List the people in a model.",
-        ("Prints label,images. The recipe and the thresholds go to stderr.",),
+        ("Prints label,images. The recipe, any background and the thresholds go to stderr.",),
         (),
         operands=(0, 0),
     ),
@@ -188,9 +247,9 @@ COMMANDS = {
     "explain": Command(
         "explanation",
         "explain --model=FILE IMAGE",
-        "Draw the model's windows, and how much each counted in one match.",
+        "Draw which parts of a face spoke for one match, and which against it.",
         (
-            "The match is with the best candidate, or with --label. Also prints "
+            "The match is with the best candidate, or with --label. Also prints each window as "
             "map,top,left,height,width,share: boxes in fractions of the face, and signed shares "
             "whose absolute values sum to one.",
         ),

@@ -39,7 +39,7 @@ def _vectors(model: Model, faces: Faces) -> np.ndarray:
     return np.asarray(templates.embed_faces(model.fitted, faces))
 
 
-def _usable_vectors(
+def usable_vectors(
     model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named, detect: bool | None
 ) -> np.ndarray:
     """Returns the vectors, with NaN for those that show no face."""
@@ -101,8 +101,8 @@ def compare(
     [True, False]
     """
     least = _thresholds(model).compare
-    first = _usable_vectors(model, images, embeddings, arrays, detect)
-    second = _usable_vectors(model, others, other_embeddings, other_arrays, detect)
+    first = usable_vectors(model, images, embeddings, arrays, detect)
+    second = usable_vectors(model, others, other_embeddings, other_arrays, detect)
     if len(first) != len(second) and 1 not in (len(first), len(second)):
         raise ValueError(
             f"images has {len(first)} and others {len(second)}; give as many of each, or one"
@@ -129,8 +129,13 @@ def cluster(
     >>> fkjax.cluster(model, data.images[[390, 200, 392]]).tolist()
     [0, 1, 0]
     """
-    least = _thresholds(model).compare
-    vectors = _usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
-    usable, groups = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
-    groups[usable] = grouping.groups(vectors[usable], least)
-    return groups
+    _thresholds(model)
+    vectors = usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
+    return groups(model, vectors)
+
+
+def groups(model: Model, vectors: np.ndarray) -> np.ndarray:
+    """Returns what `cluster` does, given the images' `usable_vectors`."""
+    usable, numbers = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
+    numbers[usable] = grouping.groups(vectors[usable], _thresholds(model).compare)
+    return numbers
