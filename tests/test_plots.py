@@ -17,3 +17,12 @@ def test_windows_land_on_their_pixels_and_names_are_not_mathematics(tmp_path):
     plots.save(figure, tmp_path / "windows.PNG")
     with Image.open(tmp_path / "windows.PNG") as picture:
         assert picture.format == "PNG"
+
+
+def test_heat_is_red_for_blue_against_and_clear_at_zero():
+    _, ((axes,),) = plots.panels()
+    heat = np.array([[0.75, 0.0, -0.25]])
+    plots.draw_heat(axes, np.zeros((1, 3)), heat)
+    ((toward, nothing, against),) = axes.images[-1].to_rgba(heat)
+    assert toward[0] == against[2] == 1 and toward[3] > against[3] > 0.01 > nothing[3]
+    assert "25%" in axes.images[-1].colorbar.ax.get_yticklabels()[0].get_text()

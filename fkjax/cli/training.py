@@ -118,7 +118,7 @@ def _background(options: flags.FlagValues, gallery: Dataset) -> Dataset:
     bands = np.atleast_3d(gallery.images[0]).shape[2]
     intake = Intake(steps, bands, Framing(gallery.images[:_FRAMING_IMAGES]))
     given = data_flags.keywords(options)
-    reading = {name: given.get(name) for name in ("eyes", "detect", "image_shape")}
+    reading: dict[str, Any] = {name: given.get(name) for name in ("eyes", "detect", "image_shape")}
     if array_layout(path):
         reading["eyes"] = None
     if options.detect is None and steps.align != "none":

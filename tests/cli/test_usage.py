@@ -26,7 +26,7 @@ def test_each_command_and_flag_is_in_the_help_and_the_manual(run, name):
     assert name in run("--help").out and f"fkjax {name}" in manual
     assert text == run(f"help {name}").out
     for flag in usage.COMMANDS[name].define_flags():
-        assert re.search(rf"  --(\[no\])?{flag}: ", text) and re.search(rf"--{flag}\b", manual)
+        assert re.search(rf"  --(\[no\])?{flag}: ", text) and re.search(rf"--(no)?{flag}\b", manual)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,12 @@ def test_each_command_and_flag_is_in_the_help_and_the_manual(run, name):
         ("identify --model=m --top=0 a.png", "--top=0: 0 is not a positive"),
         ("identify --model=m a.png", "Cannot read the model m"),
         ("enroll --model=m photos", "Cannot read the model m"),
+        ("fit photos --model=m --nogallery_teaches", "needs a --background"),
+        ("fit photos --model=m --background=b", "'b' does not exist"),
+        ("fit photos --model=m --background=. --recipe=pca", "cannot use a --background"),
+        ("evaluate photos --model=m --background=.", "--background is for fitting"),
+        ("compare --model=m a.png", "Wrong arguments"),
+        ("embed --model=m a.png", "--out=FILE.npz"),
         ("remove --model=m", "Say whom"),
         ("explain --model=m a.png --out=a.doc", "--out is 'a.doc'"),
     ],
