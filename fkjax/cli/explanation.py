@@ -67,7 +67,7 @@ def _draw(
 ) -> Figure:
     assert evidence.heat is not None
     shown = np.flatnonzero(evidence.boxes[:, 2:].min(axis=1) < _WHOLE)[:_SHOWN].tolist()
-    heights = (4.7, 2.15) if shown else (4.7,)
+    heights = (4.7, 2.3) if shown else (4.7,)
     figure = Figure((8.4, 0.3 + sum(heights)), layout="constrained")
     figure.suptitle(plots.plain(verdict))
     above, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
