@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fkjax.models import probes
+from fkjax.models import probes, trust
 from fkjax.models.model import Model
 from fkjax.models.probes import Named
 from fkjax.recognition import grouping, templates
-from fkjax.recognition.calibration import Thresholds
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import has_metric
 
@@ -51,11 +50,12 @@ def usable_vectors(
     )
 
 
-def _thresholds(model: Model) -> Thresholds:
+def threshold(model: Model, rate: float | None) -> float:
+    """Returns the score that two faces of one person must pass, for a rate or the model's own."""
     check_metric(model)
-    if model.thresholds is None:
-        raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
-    return model.thresholds
+    least = trust.thresholds(model, rate).compare
+    assert least is not None
+    return least
 
 
 def embed(
@@ -90,6 +90,7 @@ def compare(
     arrays: Named = None,
     other_embeddings: ArrayLike | None = None,
     other_arrays: Named = None,
+    false_accept_rate: float | None = None,
     detect: bool | None = None,
 ) -> Comparison:
     """Compares images with others, pair by pair. One image alone is compared with all the others.
@@ -100,7 +101,7 @@ def compare(
     >>> fkjax.compare(model, data.images[390], data.images[[392, 200]]).same.tolist()
     [True, False]
     """
-    least = _thresholds(model).compare
+    least = threshold(model, false_accept_rate)
     first = usable_vectors(model, images, embeddings, arrays, detect)
     second = usable_vectors(model, others, other_embeddings, other_arrays, detect)
     if len(first) != len(second) and 1 not in (len(first), len(second)):
@@ -108,7 +109,7 @@ def compare(
             f"images has {len(first)} and others {len(second)}; give as many of each, or one"
         )
     scores = np.einsum("nd,nd->n", *np.broadcast_arrays(first, second))
-    return Comparison(scores, scores >= least)
+    return Comparison(scores, scores > least)
 
 
 def cluster(
@@ -129,13 +130,13 @@ def cluster(
     >>> fkjax.cluster(model, data.images[[390, 200, 392]]).tolist()
     [0, 1, 0]
     """
-    _thresholds(model)
+    least = threshold(model, None)
     vectors = usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
-    return groups(model, vectors)
+    return groups(vectors, least)
 
 
-def groups(model: Model, vectors: np.ndarray) -> np.ndarray:
-    """Returns what `cluster` does, given the images' `usable_vectors`."""
+def groups(vectors: np.ndarray, least: float) -> np.ndarray:
+    """Returns what `cluster` does, given the images' `usable_vectors` and the `threshold`."""
     usable, numbers = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
-    numbers[usable] = grouping.groups(vectors[usable], _thresholds(model).compare)
+    numbers[usable] = grouping.groups(vectors[usable], least)
     return numbers
