@@ -12,13 +12,14 @@ from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
 from fkjax.io.notes import some
 from fkjax.io.splits import split
+from fkjax.models import doubts
 from fkjax.models.matching import Matches, match
 from fkjax.models.model import Model
 
 Measures = dict[str, float | None]
 
 _FITTING = (
-    *("train_per_class", "strangers", "repeats", "seed", "recipe", "false_accept_rate"),
+    *("train_per_class", "strangers", "repeats", "seed", "recipe"),
     *("background", "background_pattern", "gallery_teaches"),
 )
 
@@ -58,7 +59,8 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
         raise ValueError(f"{path} has only training images. Give other photos, or omit --model.")
     if len(test) < len(held):
         say(f"Left out {count(len(held) - len(test), 'training image')}")
-    yield "model", _test(model, data, vectors, test)
+    rate = options.false_accept_rate if options["false_accept_rate"].present else None
+    yield "model", _test(model, data, vectors, test, rate)
 
 
 def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
@@ -67,21 +69,32 @@ def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, M
     data, vectors, _ = given
     _tell_left_out(data)
     repeats = options.repeats if data.train is None or options.strangers else 1
+    told: set[str] = set()
     for seed in range(options.seed, options.seed + repeats):
         train, test = _open_split(options, data, seed)
         if seed == options.seed and len(untested := np.setdiff1d(data.labels, data.labels[test])):
             say(f"No image is left to test {some(untested.tolist())} on")
         say(f"Split {seed}: fitting to {len(train):,} images, testing on {len(test):,}")
         model = training.fit(options, given, train)
-        if seed == options.seed and model.thresholds and model.thresholds.note:
-            say(model.thresholds.note)
+        for line in doubts.messages(model, [data.paths[at] for at in train]):
+            if line not in told:
+                told.add(line)
+                say(line)
         yield seed, _test(model, data, vectors, test)
 
 
-def _test(model: Model, data: Dataset, vectors: np.ndarray | None, rows: np.ndarray) -> Measures:
+def _test(
+    model: Model,
+    data: Dataset,
+    vectors: np.ndarray | None,
+    rows: np.ndarray,
+    rate: float | None = None,
+) -> Measures:
     names = inputs.Names(model)
     vectors = None if vectors is None else vectors[rows]
-    found = match(model, data.images[rows], embeddings=vectors, detect=False)
+    found = match(
+        model, data.images[rows], embeddings=vectors, false_accept_rate=rate, detect=False
+    )
     return measure(found, np.array([names.find(label) for label in data.labels[rows].tolist()]))
 
 
@@ -109,9 +122,7 @@ def measure(found: Matches, columns: np.ndarray) -> Measures:
     """
     known = columns >= 0
     own = columns[:, None] == np.arange(found.scores.shape[1])
-    best = found.scores.argmax(axis=1)
-    accepted = found.identified[np.arange(len(best)), best]
-    right = best == columns
+    accepted, right = found.named >= 0, found.scores.argmax(axis=1) == columns
     return {
         "people": found.scores.shape[1],
         "known_images": int(known.sum()),

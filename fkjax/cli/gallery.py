@@ -7,7 +7,7 @@ from fkjax import data_flags
 from fkjax.cli import inputs, training
 from fkjax.cli.console import count, row, say
 from fkjax.io.notes import some
-from fkjax.models import fitting, model_file
+from fkjax.models import doubts, fitting, model_file
 from fkjax.models.model import Model
 
 
@@ -27,10 +27,13 @@ def fit(options: flags.FlagValues, path: str) -> None:
     model = training.fit(options, given)
     model_file.save(model, options.model, overwrite=options.overwrite)
     _describe(model, options.model)
+    for line in doubts.messages(model, given.data.paths):
+        say(line)
 
 
 def enroll(options: flags.FlagValues, *sources: str) -> None:
     """Adds images to a saved model. Those that it already holds are not added again."""
+    doubted: list[str] = []
 
     def change(model: Model) -> Model:
         inputs.check_embeddings(options, model)
@@ -46,15 +49,22 @@ def enroll(options: flags.FlagValues, *sources: str) -> None:
             return model
         people = list(dict.fromkeys(labels[at] for at in new))
         say(f"Enrolling {count(len(new), 'image')} of {some(people)}")
-        return fitting.enroll(
-            model,
-            [images[at] for at in new],
-            [labels[at] for at in new],
-            embeddings=None if vectors is None else vectors[new],
-            detect=False,  # They are aligned or cut already.
-        )
+        with doubts.quietly():
+            after = fitting.enroll(
+                model,
+                [images[at] for at in new],
+                [labels[at] for at in new],
+                embeddings=None if vectors is None else vectors[new],
+                detect=False,  # They are aligned or cut already.
+            )
+        names = dict(enumerate((paths[at] for at in new), len(model.gallery.labels)))
+        old = set(doubts.messages(model))
+        doubted.extend(line for line in doubts.messages(after, names) if line not in old)
+        return after
 
     _describe(model_file.update(options.model, change), options.model)
+    for line in doubted:
+        say(line)
 
 
 def _not_yet_held(model: Model, copies: np.ndarray, labels: list, paths: list[str]) -> list[int]:
@@ -99,8 +109,12 @@ def remove(options: flags.FlagValues, *people: str) -> None:
 
 def info(options: flags.FlagValues) -> None:
     """Lists a saved model's people."""
-    model = model_file.contents(options.model)
+    model: Model | model_file.Contents = model_file.contents(options.model)
+    if isinstance(model, model_file.Contents) and model.released:
+        model = model_file.load(options.model)  # Only that tells whether old thresholds stand.
     _describe(model, options.model)
+    for line in doubts.messages(model):
+        say(line)
     row("label", "images")
     for label, images in zip(
         model.classes.tolist(), np.bincount(model.gallery.labels), strict=True
@@ -121,10 +135,14 @@ def _describe(model: Model | model_file.Contents, path: str) -> None:
     if background := model.background:
         taught = "alone " * background.alone
         say(f"Its background, which {taught}taught it, is {_images_of(background.labels)}")
-    if thresholds := model.thresholds:
+    if (limits := model.thresholds) and not limits.curve:
         say(
-            f"For {100 * thresholds.false_accept_rate:g}% false accepts, identify needs a score "
-            f"of {thresholds.identify:.3f} and verify {thresholds.verify:.3f}"
+            "It cannot tell strangers apart: it has no metric, few people, and far more images of "
+            "some than of others. Fit it again with the default recipe."
         )
-        if thresholds.note:
-            say(thresholds.note)
+    elif limits:
+        pairs = "" if limits.compare is None else f"; compare needs {limits.compare:.3f}"
+        say(
+            f"For {100 * limits.false_accept_rate:g}% false accepts, identify needs a score of "
+            f"about {limits.identify:.3f} and verify {limits.verify:.3f}{pairs}"
+        )

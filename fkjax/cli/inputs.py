@@ -49,6 +49,8 @@ def model(options: flags.FlagValues, *, metric: bool = False, calibrated: bool =
             f"{options.model} was fitted with false_accept_rate=None, so it cannot tell strangers "
             "apart. Fit it again with a rate."
         )
+    if calibrated and loaded.thresholds:
+        _ = loaded.thresholds.personal  # It may raise an error, which must come before any output.
     check_embeddings(options, loaded)
     return loaded
 

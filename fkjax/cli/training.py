@@ -20,7 +20,7 @@ from fkjax.io.layouts import array_layout
 from fkjax.io.notes import some
 from fkjax.io.preprocessing import Preprocessing
 from fkjax.io.probes import stream_probes
-from fkjax.models import fitting
+from fkjax.models import doubts, fitting
 from fkjax.models.labels import places
 from fkjax.models.model import Model
 from fkjax.recognition.recipe import Recipe, has_metric
@@ -77,18 +77,19 @@ def load(options: flags.FlagValues, path: str) -> Training:
 
 
 def fit(options: flags.FlagValues, training: Training, rows: Any = ...) -> Model:
-    """Fits a model to some rows of the data set."""
+    """Fits a model to some rows of the data set. The caller tells its doubts, by path."""
     data, vectors, background = training
-    return fitting.fit(
-        data.images[rows],
-        data.labels[rows],
-        recipe=recipe(options),
-        embeddings=None if vectors is None else vectors[rows],
-        background=background,
-        gallery_teaches=options.gallery_teaches,
-        false_accept_rate=options.false_accept_rate,
-        preprocessing=data.preprocessing,
-    )
+    with doubts.quietly():
+        return fitting.fit(
+            data.images[rows],
+            data.labels[rows],
+            recipe=recipe(options),
+            embeddings=None if vectors is None else vectors[rows],
+            background=background,
+            gallery_teaches=options.gallery_teaches,
+            false_accept_rate=options.false_accept_rate,
+            preprocessing=data.preprocessing,
+        )
 
 
 def apart(training: Training) -> Training:

@@ -30,7 +30,7 @@ def compare(options: flags.FlagValues, source: str, *others: str) -> int:
     results = (
         result
         for first, second in batches(pairs, live=not one_by_one)
-        for result in _compared(model, first, second)
+        for result in _compared(model, first, second, options.false_accept_rate)
     )
     # Only the end shows whether a side lacks a file, after which every pair would be wrong.
     checked = list(results) if one_by_one else results
@@ -79,7 +79,7 @@ def _in_step(
         yield pair
 
 
-def _compared(model: Model, first: Batch, second: Batch) -> Iterator[Compared]:
+def _compared(model: Model, first: Batch, second: Batch, rate: float | None) -> Iterator[Compared]:
     (images, embeddings), (others, other_embeddings) = _once(first), _once(second)
     found = comparing.compare(
         model,
@@ -87,6 +87,7 @@ def _compared(model: Model, first: Batch, second: Batch) -> Iterator[Compared]:
         others,
         embeddings=embeddings,
         other_embeddings=other_embeddings,
+        false_accept_rate=rate,
         detect=False,
     )
     scores, same = (np.broadcast_to(values, len(first.paths)).tolist() for values in found)
@@ -111,7 +112,8 @@ def cluster(options: flags.FlagValues, *sources: str) -> int:
         vectors.append(
             comparing.usable_vectors(model, batch.images, batch.embeddings, None, detect=False)
         )
-    groups = comparing.groups(model, np.concatenate(vectors)) if paths else np.zeros(0, int)
+    least = comparing.threshold(model, None)
+    groups = comparing.groups(np.concatenate(vectors), least) if paths else np.zeros(0, int)
     row("path", "group")
     for path, group in zip(paths, groups.tolist(), strict=True):
         row(path, None if group < 0 else group)

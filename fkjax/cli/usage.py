@@ -51,14 +51,22 @@ def _fitting(values: flags.FlagValues) -> None:
     flags.DEFINE_bool(
         "gallery_teaches", True, "Learn from DATA too, and not from the background alone.", values
     )
+    _accepting(values, 0.01)
+
+
+def _accepting(values: flags.FlagValues, default: float | None = None) -> None:
     flags.DEFINE_float(
         "false_accept_rate",
-        0.01,
-        "The share of strangers' images that may be accepted.",
+        default,
+        "The share of strangers' images that may be accepted. A saved model's default is the rate "
+        "that it was fitted with.",
         flag_values=values,
     )
     flags.register_validator(
-        "false_accept_rate", lambda rate: 0 < rate < 1, "give a fraction: 0.01 for 1%", values
+        "false_accept_rate",
+        lambda rate: rate is None or 0 < rate < 1,
+        "give a fraction: 0.01 for 1%",
+        values,
     )
 
 
@@ -150,7 +158,7 @@ COMMANDS = {
             "has that many rows, with the further columns rank and candidate.",
             _IMAGES,
         ),
-        (_ranking, _reading),
+        (_ranking, _accepting, _reading),
     ),
     "verify": Command(
         "answers",
@@ -162,7 +170,7 @@ COMMANDS = {
             "passes too.",
             _IMAGES,
         ),
-        (_checking, _reading),
+        (_checking, _accepting, _reading),
     ),
     "compare": Command(
         "unseen",
@@ -174,7 +182,7 @@ COMMANDS = {
             "An image that cannot be used loses only its own pair.",
             _IMAGES,
         ),
-        (_checking, _reading),
+        (_checking, _accepting, _reading),
         operands=(2, math.inf),
     ),
     "cluster": Command(
@@ -226,7 +234,10 @@ COMMANDS = {
         "gallery",
         "info --model=FILE",
         "List the people in a model.",
-        ("Prints label,images. The recipe, any background and the thresholds go to stderr.",),
+        (
+            "Prints label,images. The recipe, any background, the thresholds and the labels that "
+            "look wrong go to stderr.",
+        ),
         (),
         operands=(0, 0),
     ),

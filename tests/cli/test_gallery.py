@@ -28,8 +28,10 @@ def test_fit_says_when_there_are_too_few_people(run, photo):
     photo("few/a/1.png", 1)
     assert "at least two" in run("fit few --model=m --recipe=mean", status=1).err
     photo("few/b/1.png", 2)
-    said = run("fit few --model=m --recipe=mean").err
-    assert fkjax.load("m").thresholds.note in said and said.count("\n") == 4
+    assert run("fit few --model=m --recipe=mean").err.count("\n") == 3
+    for shot in range(4):
+        photo(f"more/{shot}.png", 2, shot)
+    assert "cannot tell strangers apart" in run("enroll --model=m --label=b more").err
 
 
 def test_enroll_then_remove(run, model, photo):

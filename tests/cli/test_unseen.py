@@ -102,3 +102,33 @@ def test_a_model_without_a_metric_is_refused_before_any_image(run, model):
     for line in ("compare a b", "cluster a", "embed a --out=e.npz"):
         result = run(f"{line} --model=m", status=1)
         assert "no metric" in result.err and not result.out
+
+
+def test_a_rate_needs_no_refit(run, metric, photo):
+    photo("known/0/new.png", 0)
+    for line, column, no in (
+        ("identify known", "label", ""),
+        ("verify known", "accepted", "false"),
+        ("compare a/0.png b/0.png", "same", "false"),
+        ("evaluate known", "accepted_right", "0.0"),
+    ):
+        assert run(f"{line} --model=m").column(column) != [no]
+        assert run(f"{line} --model=m --false_accept_rate=1e-12").column(column) == [no]
+
+
+def test_a_doubtful_photo_is_named_once_by_its_path(
+    run, metric, fitted, photo, caplog, monkeypatch
+):
+    photo("wrong.png", 0)
+    said = run("enroll --model=m --label=1 wrong.png").err
+    assert said.count("looks like") == 1 and "wrong.png is labelled 1, but looks like 0" in said
+    assert "Image 3 of 1 looks like 0" in run("info --model=m").err
+    assert "looks like" not in run("enroll --model=m --label=7 a/0.png").err
+    for shot in range(2):
+        photo(f"set/0/{shot}.png", 0, shot)
+        photo(f"set/1/{shot}.png", 1, shot)
+    shutil.copy("wrong.png", "set/1")
+    monkeypatch.setitem(recipes.NAMED, "default", lambda: SMALL)
+    shutil.copy(fitted.with_name("others.npz"), ".")
+    said = run("fit set --model=new --background=others.npz --nogallery_teaches").err
+    assert said.count("set/1/wrong.png is labelled '1'") == 1 and "looks like" not in caplog.text
