@@ -47,6 +47,7 @@ has no __init__.py; or run the file as a script, from anywhere.
 - A run resumes only while the study, the modules of your own that it imports, and fkjax are
   unedited. Other files that it opens itself are not watched.
 - Pass the default recipe through `trial.with_embeddings`, so that --embeddings has its effect.
+- Define a flag for a further file with `common_flags.define_input`, and read it in `check`.
 - A `ValueError` from either function becomes one line and the exit status 1.
 - Each run has its own flags, so studies cannot clash and tests call `run` in their own process.
 
@@ -104,6 +105,8 @@ class Study:
         report: turns every repeat's rows into figures and a table.
         check: given the data, raises a `ValueError` for flags that cannot work, before anything is
             written. It may set flags that depend on the data or on what is installed.
+        unsplit: whether, under these flags, it divides the data itself. Its trials then hold every
+            image, and people may have any number of them.
     """
 
     name: str
@@ -112,6 +115,7 @@ class Study:
     measure: Callable[[Trial, flags.FlagValues], Iterable[Row]]
     report: Callable[[Results, flags.FlagValues], Report]
     check: Callable[[Source, flags.FlagValues], None] | None = None
+    unsplit: Callable[[flags.FlagValues], bool] = lambda values: False
 
 
 def run(study: Study, arguments: Sequence[str]) -> int:
@@ -174,7 +178,12 @@ class _Job:
         if values.embeddings is not None:
             arrays["embeddings"] = load_embeddings(values.embeddings, data)
         self.source = Source(data, arrays)
-        if data.train is not None:
+        if self.study.unsplit(values):
+            if values.train_per_class != values["train_per_class"].default:
+                raise ValueError("--train_per_class has no effect here. Drop it.")
+            if data.train is not None:
+                tell([], "This study divides the data itself, and ignores the manifest's split.")
+        elif data.train is not None:
             values["repeats"].value = values.repeats if values["repeats"].present else 1
             tell([], "Every repeat uses the manifest's split, in place of --train_per_class.")
         self._trial(0)
@@ -187,6 +196,7 @@ class _Job:
             "fkjax's version": importlib.metadata.version("fkjax"),
             "the data's checksum": checksum(map(digest, given)),
             "the embeddings' checksum": checksum(vectors) if vectors else "none",
+            **{f"the checksum of --{n}": checksum(d) for n, d in self.source.digests.items()},
             **common_flags.settings(values),
         }
         return json.dumps(self.identity | {"--repeats": str(values.repeats)}).encode()
@@ -245,6 +255,8 @@ class _Job:
                     bar.update()
 
     def _trial(self, repeat: int) -> Trial:
+        if self.study.unsplit(self.values):
+            return self.source.unsplit(repeat, self.values.seed)
         return self.source.trial(repeat, self.values.seed, self.values.train_per_class)
 
     def _repeat(self, repeat: int, bar: tqdm) -> bytes:

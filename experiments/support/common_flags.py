@@ -13,6 +13,10 @@ _INPUTS = ("data", "embeddings", "eyes")
 _PLACE = ("out", *hosts.FLAGS)
 
 
+class _InputFlag(flags.Flag):
+    """A study's own flag for a path, or for a list of them."""
+
+
 def define(values: flags.FlagValues) -> None:
     """Defines the flags, with those for reading data and for several hosts."""
     for name, text in {
@@ -30,10 +34,28 @@ def define(values: flags.FlagValues) -> None:
     hosts.define(values)
 
 
+def define_input(values: flags.FlagValues, name: str, text: str, *, several: bool = False) -> None:
+    """Defines a flag for a further input. `check` reads it, and gives it to `Source.attach`."""
+    parser = flags.ListParser() if several else flags.ArgumentParser()
+    serializer: flags.ArgumentSerializer = (
+        flags.CsvListSerializer(",") if several else flags.ArgumentSerializer()
+    )
+    flags.DEFINE_flag(_InputFlag(parser, serializer, name, None, text), values)
+    refuse_empty(values, name)
+
+
+def _inputs(values: flags.FlagValues) -> list[str]:
+    return [name for name in values if name in _INPUTS or isinstance(values[name], _InputFlag)]
+
+
 def refuse_empty(values: flags.FlagValues, name: str) -> None:
     """Makes a flag for a path refuse an empty one, as an unset shell variable gives."""
     text = "it is empty. Give a path, or leave the flag out."
-    flags.register_validator(name, lambda path: path != "", text, values)
+
+    def given(value: str | list[str] | None) -> bool:
+        return all(value or [""]) if isinstance(value, list) else value != ""
+
+    flags.register_validator(name, given, text, values)
 
 
 def find_flagfile(file: Path) -> Path:
@@ -45,14 +67,18 @@ def find_flagfile(file: Path) -> Path:
 
 def settle_paths(values: flags.FlagValues) -> None:
     """Makes the inputs absolute, so that flags.cfg works from anywhere."""
-    for name in _INPUTS:
+
+    def settled(path: str) -> str:
+        return str(Path(path).expanduser().absolute())
+
+    for name in _inputs(values):
         if path := values[name].value:
-            values[name].value = str(Path(path).expanduser().absolute())
+            values[name].value = [*map(settled, path)] if isinstance(path, list) else settled(path)
 
 
 def settings(values: flags.FlagValues) -> dict[str, str]:
     """Returns the flags that a repeat depends on. Input files count by content, not by path."""
-    names = sorted(set(values) - {"repeats", *_INPUTS, *_PLACE})
+    names = sorted(set(values) - {"repeats", *_inputs(values), *_PLACE})
     return {
         f"--{name}": ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         for name in names

@@ -3,13 +3,16 @@
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fkjax import metrics, recipes
 from fkjax.io.dataset import Dataset
+from fkjax.io.identity import digest
 from fkjax.io.notes import some, tell
+from fkjax.io.pixels import DEFAULT_SIZE
 from fkjax.io.splits import split
 from fkjax.models.model import Gallery
 from fkjax.recognition.faces import Faces, prepare
@@ -25,6 +28,22 @@ class Source:
     def __init__(self, data: Dataset, arrays: Mapping[str, np.ndarray]) -> None:
         self.data, self.arrays = data, arrays
         self.faces = functools.cache(lambda size: prepare(data.images, size, arrays))
+        self.attached: dict[str, Any] = {}
+        self.digests: dict[str, list[bytes]] = {}
+
+    def attach(self, name: str, value: Any, *contents: np.ndarray) -> None:
+        """Keeps a further input for `measure`. A run resumes only with the same `contents`."""
+        self.attached[name], self.digests[name] = value, [*map(digest, contents)]
+
+    def given(self, rows: np.ndarray) -> dict[str, Any]:
+        """Returns some prepared images, as the keywords of `fkjax.fit`, `predict` and the like."""
+        arrays = {name: array[rows] for name, array in self.arrays.items()}
+        return {"images": self.faces(DEFAULT_SIZE).images[rows], "arrays": arrays, "detect": False}
+
+    def unsplit(self, repeat: int, seed: int) -> "Trial":
+        """Returns a repeat in which every image is a training image."""
+        rows = np.arange(len(self.data.labels))
+        return Trial(self, repeat, seed + repeat, rows, rows[:0], np.unique(self.data.labels))
 
     def trial(self, repeat: int, seed: int, train_per_class: int) -> "Trial":
         """Returns a repeat, whose split has the seed `seed + repeat`."""
