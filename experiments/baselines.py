@@ -13,13 +13,15 @@ from absl import flags
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.study_parts import subspace_pictures, timing, tuning
+from experiments.study_parts import other_sets, subspace_pictures, timing, tuning
 from experiments.study_parts.outside_tools import TOOLS, Tool
-from experiments.support import list_flags
+from experiments.support import common_flags, list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, recipes
 from fkjax.io.pixels import DEFAULT_SIZE
+from fkjax.models.fitting import fit
+from fkjax.models.matching import scores
 from fkjax.subspaces.neighbours import class_distances, pairwise_distances
 
 OURS = {
@@ -41,6 +43,10 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_bool(
         "tune", True, "Also give each baseline its best setting on training folds.", values
     )
+    text = "A set of other people, who teach the default recipe in one more row."
+    common_flags.define_input(values, "background", text)
+    text = "Whether the training images teach beside --background. If not, they are only a gallery."
+    flags.DEFINE_bool("gallery_teaches", True, text, values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
@@ -51,6 +57,13 @@ def check(source: Source, values: flags.FlagValues) -> None:
     if values.train_per_class < min(TOOLS[m].least if m in TOOLS else 1 for m in usable):
         raise ValueError("--methods=fisherfaces needs a --train_per_class of at least 2.")
     values["methods"].value = usable
+    if not values.background and not values.gallery_teaches:
+        raise ValueError("--nogallery_teaches needs a --background to learn from.")
+    if values.background:
+        if "default" not in usable:
+            raise ValueError("Only the default recipe uses --background. Add it to --methods.")
+        background = other_sets.load(source, values, "background", values.background)
+        source.attach("background", background, *background)
 
 
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
@@ -60,6 +73,8 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
             yield from _outside(trial, TOOLS[method], tune=values.tune)
         else:
             yield from _ours(trial, method, tune=values.tune)
+        if method == "default" and values.background:
+            yield _with_background(trial, gallery_teaches=values.gallery_teaches)
     if trial.source.arrays:
         vectors, start = trial.source.arrays["embeddings"], time.perf_counter()
         distances = pairwise_distances(vectors[trial.test], vectors[trial.train])
@@ -81,6 +96,20 @@ def _ours(trial: Trial, method: str, *, tune: bool) -> Iterator[Row]:
         setting, tuned = best
         row = timing.timed_error(trial, tuned)
         yield {"method": f"{name}, tuned", **row, "setting": tuning.describe(setting)}
+
+
+def _with_background(trial: Trial, *, gallery_teaches: bool) -> Row:
+    data, start = other_sets.of_source(trial.source), time.perf_counter()
+    model = fit(
+        *data.take(trial.train),
+        background=trial.source.attached["background"],
+        gallery_teaches=gallery_teaches,
+        false_accept_rate=None,
+        detect=False,
+    )
+    error = trial.error_percent(scores(model, data.images[trial.test], detect=False))
+    name = "Default with background" if gallery_teaches else "Default, background alone"
+    return {"method": name, "error_percent": error, **timing.since(start)}
 
 
 def _outside(trial: Trial, tool: Tool, *, tune: bool) -> Iterator[Row]:

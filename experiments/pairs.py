@@ -155,14 +155,16 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
 
 def _draw(results: Results, scores: list[np.ndarray], same: list[np.ndarray]) -> Figure:
     figure, axes = plots.panels(1, 2, size=(3.8, 3.6))
-    folds = [(*fold, {"color": "0.75", "lw": 0.7}) for fold in zip(scores, same, strict=True)]
-    folds[0][2]["label"] = "each fold"
-    pooled = np.concatenate(scores), np.concatenate(same), {"color": "C0", "label": "all pairs"}
+
+    def roc(own: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        _, far, frr = metrics.det_curve(own[truth], own[~truth])
+        return 100 * far, 100 * (1 - frr)
+
     point = [results.spread(_SHOWN[name])[0] for name in ("far", "tar")]
     for place in axes[0]:
-        for own, truth, style in [*folds * (len(folds) > 1), pooled]:
-            _, far, frr = metrics.det_curve(own[truth], own[~truth])
-            place.plot(100 * far, 100 * (1 - frr), **style)
+        for fold, curve in enumerate(map(roc, scores, same) if len(scores) > 1 else ()):
+            place.plot(*curve, color="0.75", linewidth=0.7, label=None if fold else "each fold")
+        place.plot(*roc(np.concatenate(scores), np.concatenate(same)), label="all pairs")
         place.plot(*point, "o", color="C3", label="compare's threshold", clip_on=False)
         place.set(xlabel="pairs of two people accepted (%)", ylim=(0, 101))
         place.grid(alpha=0.3)
