@@ -19,14 +19,17 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import recipes
 from fkjax.recognition.copies import Jitter
-from fkjax.recognition.discriminants import CKFD, GDA
+from fkjax.recognition.discriminants import GDA, KDA
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import compute_map
+from fkjax.recognition.metric import Metric
 from fkjax.recognition.parts import Part
-from fkjax.selection.criteria import KernelCriterion
+from fkjax.selection.criteria import CentredAlignment
 
 Variant = Callable[[Faces], FaceKernel]
+# Every variant compiles anew, so a run with no flags takes only the main ingredients.
+_MAIN = "even_windows,no_windows,fixed_weights,no_registration,no_jitter"
 
 
 def even_windows(part: Part, shape: tuple[int, ...]) -> Part:
@@ -57,6 +60,8 @@ def variants(recipe: FaceKernel) -> dict[str, Variant]:
         "no_windows": {"parts": bare},
         "no_whole_maps": {"parts": [replace(p, whole=0.0) if p.window else p for p in parts]},
         "no_registration": {"registration": 0},
+        "no_warp": {"warp": 0},
+        "no_smear": {"smears": ()},
         "no_whitening": {"parts": [replace(p, channels=0) for p in parts]},
         "no_jitter": {"jitter": Jitter()},
     }
@@ -65,13 +70,13 @@ def variants(recipe: FaceKernel) -> dict[str, Variant]:
     weights = "fixed_weights" if recipe.learn_weights else "learned_weights"
     changes |= {
         weights: {"learn_weights": not recipe.learn_weights},
-        "kernel_criterion": {"criterion": KernelCriterion()},
+        "centred_alignment": {"criterion": CentredAlignment()},
         "forward_search": {"search": "forward"},
         "individual_search": {"search": "individual"},
-        "landmarks_600": {"landmarks": 600},
-        "sample_768": {"sample": 768},
+        "rank_256": {"discriminant": Metric(rank=256)},
+        "rank_2048": {"discriminant": Metric(rank=2048)},
+        "kda": {"discriminant": KDA()},
         "gda": {"discriminant": GDA()},
-        "ckfd": {"discriminant": CKFD()},
     }
     changed = {name: replace(recipe, **fields) for name, fields in changes.items()}
 
@@ -79,9 +84,11 @@ def variants(recipe: FaceKernel) -> dict[str, Variant]:
         return result
 
     def unsearched(face: Faces) -> FaceKernel:
-        return replace(
-            recipe, parts=tuple(even_windows(p, compute_map(p.map, face).shape[1:3]) for p in parts)
-        )
+        def shape(part: Part) -> tuple[int, int]:
+            height, width = compute_map(part.map, face).shape[1:3]
+            return height, (width + 1) // 2 if recipe.extraction.folded else width
+
+        return replace(recipe, parts=tuple(even_windows(part, shape(part)) for part in parts))
 
     return {
         "default": functools.partial(constant, recipe),
@@ -99,10 +106,7 @@ def _offered(arrays: tuple[str, ...]) -> dict[str, Variant]:
 def define(values: flags.FlagValues) -> None:
     """Defines the study's flags."""
     choices = list(_offered(()) | _offered(("embeddings",)))
-    # Every variant compiles anew, so a run with no flags takes only the main ingredients.
-    minor = {f"no_{field.name}" for field in dataclasses.fields(Jitter)}
-    main = [n for n in _offered(()) if n.startswith(("no_", "even_", "fixed_")) and n not in minor]
-    list_flags.define_names(values, "variants", ",".join(main), "What to measure.", choices=choices)
+    list_flags.define_names(values, "variants", _MAIN, "What to measure.", choices=choices)
     values.set_default("repeats", 2)
 
 

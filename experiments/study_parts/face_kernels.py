@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from experiments.runner import Report, Study
@@ -23,6 +24,7 @@ from fkjax.recognition.recipe import Evidence
 MOST_FEATURES = 14
 _FEATURES_DRAWN = 8  # As in Figure 5.3.
 _WHOLE, _UNBATCHED, _DEFAULT = "whole face", "whole face, no batches", "default"
+_KEPT = "names", "boxes", "shares"  # Of `Evidence`. Windows alone have no heat.
 _LINES = {
     _WHOLE: {"color": "black"},
     _UNBATCHED: {"color": "black", "linestyle": ":"},
@@ -141,8 +143,11 @@ def _measure(trial: Trial, curves: Sequence[Curve], values: flags.FlagValues) ->
 
 def _keep_windows(trial: Trial, name: str, recipe: Any, terms: Any) -> None:
     if trial.repeat == 0:
-        for field, value in recipe.windows(terms)._asdict().items():
-            trial.kept[f"{name} {field}"] = value
+        windows = recipe.windows(terms)
+        if name == _DEFAULT:  # Under a metric, a window gives each of its cells weight x gamma.
+            windows = windows._replace(shares=windows.shares * terms.gammas[0])
+        for field in _KEPT:
+            trial.kept[f"{name} {field}"] = getattr(windows, field)
         if "face" not in trial.kept:
             trial.kept["face"] = window_grid.mean_face(trial.gallery(recipe.size).faces.images)
 
@@ -197,13 +202,36 @@ def _errors(results: Results, curves: Sequence[Curve]) -> Figure:
     return figure
 
 
+def summed_weights(windows: Evidence, size: tuple[int, ...]) -> np.ndarray:
+    """Returns each pixel's sum of the shares of the windows that cover it, or its mirror image."""
+    total = np.zeros(size)
+    for (top, left, height, width), share in zip(windows.boxes, windows.shares, strict=True):
+        rows, columns = (
+            slice(round(start * count), round((start + length) * count))
+            for start, length, count in ((top, height, size[0]), (left, width, size[1]))
+        )
+        total[rows, columns] += share
+    return np.maximum(total, total[:, ::-1])
+
+
+def _draw_weights(panel: Axes, face: np.ndarray, windows: Evidence) -> None:
+    """The default's windows overlap too much for outlines, and each stands for both halves."""
+    total = summed_weights(windows, face.shape[:2])
+    plots.draw_face(panel, face)
+    extent = 0, face.shape[1], face.shape[0], 0
+    shown = panel.imshow(total / (total.max() or 1), "inferno", vmin=0, alpha=0.55, extent=extent)
+    bar = panel.inset_axes((0.1, -0.07, 0.8, 0.035))
+    panel.figure.colorbar(shown, bar, orientation="horizontal", ticks=[0, 1])
+    bar.set_xticks([0, 1], ["no weight", "most"], fontsize="x-small")
+
+
 def _windows(
     kept: Mapping[str, np.ndarray], curves: Sequence[Curve], features: int, *, improved: bool
 ) -> Figure:
     """Figure 5.3: a row for each face kernel, and one for the default recipe's maps."""
 
     def evidence(name: str) -> Evidence:
-        names, boxes, shares = (kept[f"{name} {field}"] for field in Evidence._fields)
+        names, boxes, shares = (kept[f"{name} {field}"] for field in _KEPT)
         return Evidence(tuple(names.tolist()), boxes, shares)
 
     rows: dict[str, list[tuple[str, Evidence]]] = {}
@@ -215,7 +243,7 @@ def _windows(
         every = evidence(_DEFAULT)
         names, partial = np.asarray(every.names), every.boxes[:, 2:].min(1) < 1
         for name in dict.fromkeys(names[partial]):
-            mine = partial & (names == name)
+            mine = names == name
             own = Evidence(tuple(names[mine]), every.boxes[mine], every.shares[mine])
             rows.setdefault(_DEFAULT, []).append((f"{_DEFAULT}, {name}", own))
     figure, axes = plots.panels(len(rows), max(map(len, rows.values())), size=(2.1, 2.8))
@@ -223,7 +251,7 @@ def _windows(
         panel.set_axis_off()
     for panels, (method, row) in zip(axes, rows.items(), strict=True):
         for panel, (title, own) in zip(panels, row, strict=False):
-            plots.draw_windows(panel, kept["face"], own, legend=method != _DEFAULT)
+            (_draw_weights if method == _DEFAULT else plots.draw_windows)(panel, kept["face"], own)
             panel.set_title(title, fontsize="small")
     figure.suptitle(f"First repeat; thesis: {features} a level", fontsize="small")
     return figure

@@ -20,6 +20,9 @@ LINES = {
     "identify_one": "identify --model=model.fkjax {photo}",
     "identify": "identify --model=model.fkjax {probes}",
     "verify": "verify --model=model.fkjax --label={person} {photo}",
+    "compare": "compare --model=model.fkjax {photo} {probes}",
+    "cluster": "cluster --model=model.fkjax {probes}",
+    "embed": "embed --model=model.fkjax --out=vectors.npz {probes}",
     "enroll": "enroll --model=model.fkjax --label=newcomer {photo}",
     "remove": "remove --model=model.fkjax {person}",
     "info": "info --model=model.fkjax",
@@ -63,7 +66,7 @@ def command(work: Workload, name: str) -> Job:
     }
     words = [word.format(**places) for word in LINES[name].split()]
     text = f"fkjax {words[0]}, {work.part('gallery').classes:,} people"
-    text += ", one photo" * ("{photo}" in LINES[name])
+    text += ", one photo" * LINES[name].endswith("{photo}")
     return _program(work, ["fkjax", *words], text, work.model_file("default"))
 
 

@@ -12,10 +12,10 @@ from experiments.benchmark.peers.preprocessing import pyramid
 from experiments.benchmark.peers.window_kernels import mean_distance
 from experiments.benchmark.workload import Workload
 from fkjax.images import descriptors, flow, normalise, phase_congruency, registration, wavelets
-from fkjax.images.pyramid import gaussian_pyramid
+from fkjax.images.pyramid import gaussian_pyramid, smear
 from fkjax.kernels import functions, statistics
 from fkjax.selection import weights, windows
-from fkjax.subspaces import ckfd, fisher, gda, ica, kda, kpca
+from fkjax.subspaces import ckfd, fisher, gda, ica, kda, kpca, metric
 
 _WINDOW = 12, 16
 
@@ -34,6 +34,7 @@ class Given(NamedTuple):
 STAGES: dict[str, Callable[[Given], Any]] = {
     "images.equalise": lambda g: normalise.equalise(g.images),
     "images.gaussian_pyramid": lambda g: gaussian_pyramid(g.images),
+    "images.smear": lambda g: smear(g.maps, 1.0),
     "images.gradient_orientations": lambda g: descriptors.gradient_orientations(g.images),
     "images.ridges": lambda g: descriptors.ridges(g.images),
     "images.sign_codes": lambda g: descriptors.sign_codes(g.images),
@@ -50,6 +51,16 @@ STAGES: dict[str, Callable[[Given], Any]] = {
     ),
     "selection.held_out_weights": lambda g: weights.held_out_weights(
         jnp.stack([g.kernel**power for power in range(1, 8)]), g.labels, classes=g.classes
+    ),
+    "selection.held_out_loss": lambda g: weights.held_out_loss(
+        g.kernel, g.labels, classes=g.classes
+    ),
+    "selection.covering_weights": lambda g: weights.covering_weights(
+        jnp.round(g.images / 255), g.images.mean(0)
+    ),
+    "subspaces.leading_axes": lambda g: metric.leading_axes(g.images.reshape(len(g.images), -1)),
+    "subspaces.metric_change": lambda g: metric.metric_change(
+        *[metric.Scatter(g.kernel, 2 * g.kernel.trace())] * 2, 0.2, g.classes, g.images[0].size
     ),
     "subspaces.kpca": lambda g: kpca.kpca(g.kernel, components=12),
     "subspaces.ica": lambda g: ica.ica(g.kernel, g.labels, components=12),
