@@ -3,6 +3,9 @@
 A quarter of the people are strangers: no model sees them, and all their images are impostors.
 Each model is calibrated on its own training images, as `fit` does, so the study also shows how
 often `identify` and `verify` really accept.
+
+With --galleries=N it draws N galleries of each of many shapes instead, small, lopsided and
+mislabelled, and counts whom `identify` names.
 """
 
 import sys
@@ -14,7 +17,7 @@ from matplotlib.figure import Figure
 
 from experiments import runner
 from experiments.runner import Report, Study
-from experiments.study_parts import spoiling
+from experiments.study_parts import gallery_shapes, spoiling
 from experiments.support import list_flags
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
@@ -74,11 +77,16 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_float("false_accept_rate", 0.01, "What models calibrate to.", flag_values=values)
     text = "it must lie between 0 and 1."
     flags.register_validator("false_accept_rate", lambda rate: 0 < rate < 1, text, values)
+    gallery_shapes.define(values)
 
 
 def check(source: Source, values: flags.FlagValues) -> None:
     """Refuses settings under which nothing can be measured."""
-    _open_split(source.trial(0, values.seed, values.train_per_class))
+    if values.galleries:
+        gallery_shapes.check(source, values)
+    else:
+        gallery_shapes.refuse_flags(values)
+        _open_split(source.trial(0, values.seed, values.train_per_class))
 
 
 def _open_split(trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -95,6 +103,9 @@ def _open_split(trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     """Yields each recipe's rates under each condition, and keeps its curves."""
+    if values.galleries:
+        yield from gallery_shapes.measure(trial, values)
+        return
     train, test, strangers = _open_split(trial)
     labels, images = trial.source.data.labels, spoiling.clean(trial)[train]
     probes = spoiling.spoil(trial, np.append(test, strangers), CONDITIONS, values.conditions)
@@ -168,6 +179,8 @@ def _draw(results: Results, values: flags.FlagValues, kind: str) -> Figure:
 
 def report(results: Results, values: flags.FlagValues) -> Report:
     """Draws the mean curves under each condition, and an example of each."""
+    if values.galleries:
+        return gallery_shapes.report(results, values)
     figures = {kind: _draw(results, values, kind) for kind in _CURVES}
     figures["conditions"] = spoiling.draw_examples(results, values.conditions)
     table = [
@@ -177,7 +190,7 @@ def report(results: Results, values: flags.FlagValues) -> Report:
     return Report(figures, table, _NOTES)
 
 
-STUDY = Study("verification", __doc__, define, measure, report, check)
+STUDY = Study("verification", __doc__, define, measure, report, check, lambda v: v.galleries > 0)
 
 if __name__ == "__main__":
     sys.exit(runner.run(STUDY, sys.argv[1:]))
