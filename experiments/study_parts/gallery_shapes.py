@@ -77,11 +77,11 @@ SHAPES = {
 _NOTES = (
     "In percent, over the galleries of each shape. strangers, worst: the mean and the largest",
     "share of strangers' images that identify names. known: other photos of the gallery's people",
-    "that it names rightly.",
+    "that it names rightly. found, blamed: the wrong labels and the right ones in model.suspects.",
 )
 _SLIP_NOTES = (
     "After a slip, known is of the people whom it did not touch, and no_slip is theirs in the same",
-    "gallery without it. found, blamed: the wrong labels and the right ones in model.suspects.",
+    "gallery without it.",
 )
 
 
@@ -235,12 +235,10 @@ def _rates(source: Source, shape: Shape, drawn: Draw, given: np.ndarray, options
     if shape.slip:
         clean = _model(shape, Labelled(images[drawn.gallery], drawn.labels), options)
         shares["no_slip"] = _named(clean, probes) == truth
-    if (suspects := getattr(model, "suspects", None)) is not None:
-        suspected = np.isin(np.arange(len(model.gallery.labels)), suspects)
-        # Of two names for one person, neither is the right one.
-        doubtful = drawn.labels == 0 if shape.slip is two_names else wrong
-        doubtful = doubtful[: len(suspected)]
-        shares |= {"found": suspected[doubtful], "blamed": suspected[~doubtful]}
+    suspected = np.isin(np.arange(len(model.gallery.labels)), model.suspects)
+    # Of two names for one person, neither is the right one.
+    doubtful = (drawn.labels == 0 if shape.slip is two_names else wrong)[: len(suspected)]
+    shares |= {"found": suspected[doubtful], "blamed": suspected[~doubtful]}
     percents = {f"{name}_percent": 100 * own.mean() for name, own in shares.items() if len(own)}
     return {"stranger_images": len(drawn.strangers), "known_images": len(probes), **percents}
 
@@ -285,7 +283,7 @@ def report(results: Results, values: flags.FlagValues) -> Report:
     axes[0, 0].set_yticklabels([", ".join(setting.values()) for setting, _ in groups])
     axes[0, 0].axvline(100 * values.false_accept_rate, color="C3", linewidth=0.8, linestyle=":")
     axes[0, 1].set(yticklabels=[], xlim=(-3, 103))
-    notes = [*_NOTES, *_SLIP_NOTES * any("no_slip" in row or "blamed" in row for row in table)]
+    notes = [*_NOTES, *_SLIP_NOTES * any("no_slip" in row for row in table)]
     if outside:
         notes.append("outside: the mean share of that set's images that it names.")
     if skipped := [name for name in values.shapes if name not in results.values("shape")]:

@@ -44,10 +44,11 @@ def fits(monkeypatch):
 
     def model(images, labels, **fields):
         gallery = types.SimpleNamespace(images=images, labels=labels)
-        return types.SimpleNamespace(gallery=gallery, classes=np.unique(labels), **fields)
+        fields |= {"classes": np.unique(labels), "suspects": np.arange(2)}
+        return types.SimpleNamespace(gallery=gallery, **fields)
 
     def fit(images, labels, background=None, **_):
-        made.append(model(images, labels, background=background, suspects=np.arange(2)))
+        made.append(model(images, labels, background=background))
         return made[-1]
 
     def enroll(old, images, labels, **_):
