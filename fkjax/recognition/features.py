@@ -6,19 +6,16 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 from fkjax.images.jitter import move
 from fkjax.images.pyramid import smear
 from fkjax.images.whitening import learn_whitening, whiten
-from fkjax.numerics import divide, matmul
 from fkjax.parallel import chunked, one_at_a_time, one_blas_thread
-from fkjax.recognition import batches, poses
+from fkjax.recognition import batches, folding, poses, smearing
 from fkjax.recognition.faces import Faces, prepare
 from fkjax.recognition.maps import Map, MapArray
-from fkjax.selection.weights import held_out_loss
 from fkjax.tracing import AnyArray, concatenate, on_device, on_host, stack, static, take, traced
 
 Maps = tuple[MapArray, ...]
@@ -136,34 +133,18 @@ def locate(faces: Faces, features: Features) -> poses.Poses:
     return poses.locate(_floats(faces.images), features.registration, features.warp)
 
 
-@functools.partial(jax.jit, static_argnames="folded")
-def _moved(images: Array, own: Array, folded: bool) -> Array:
-    # Descriptors read the even pixels, which half a pixel makes symmetric about the middle.
-    return move(images, own.at[:, 0].add(0.5 * (folded and images.shape[2] % 2 == 0)))
-
-
 def view(rows: tuple[Faces, AnyArray], features: Features) -> Faces:
     """Returns prepared faces, moved by their poses."""
     faces, own = rows
     if not len(features.registration) and not features.folded:
         return Faces(_floats(faces.images), faces.arrays)
-    return Faces(_moved(_floats(faces.images), own, features.folded), faces.arrays)
-
-
-@functools.partial(jax.jit, static_argnames="order")
-def _halves(plain: Array, mirrored: Array | None, order: tuple[int, ...] | None) -> Array:
-    if mirrored is None:
-        bands = plain.reshape(*plain.shape[:3], -1, len(order or ()))
-        mirrored = bands[:, :, ::-1][..., np.array(order)].reshape(plain.shape)
-    return jnp.stack([plain, mirrored], 1)[:, :, :, : (plain.shape[2] + 1) // 2]
+    moved = (folding.centred if features.folded else move)(_floats(faces.images), own)
+    return Faces(moved, faces.arrays)
 
 
 def _raw(faces: Faces, kind: Map, folded: bool) -> Any:
     """Returns one map of a view; if `folded`, as [images, 2, height, half the width, channels]."""
-    if not folded:
-        return kind(faces)
-    order = getattr(kind, "mirror", None)
-    return _halves(kind(faces), None if order else kind(faces.mirrored()), order)
+    return folding.halves(faces, kind) if folded else kind(faces)
 
 
 @functools.partial(jax.jit, static_argnames="apart")
@@ -190,9 +171,9 @@ def _mean_and_gap(first: Maps, last: Maps) -> tuple[Maps, Maps]:
 
 
 def _of_views(
-    rows: tuple[Faces, poses.Poses], features: Features, mirrored: bool = False, apart: bool = False
+    rows: tuple[Faces, tuple], features: Features, mirrored: bool = False, apart: bool = False
 ) -> tuple[Maps, Maps | None]:
-    """Returns the mean of the views' maps, and their difference if there are two."""
+    """Returns the mean of the maps under each of the faces' poses, and the difference of two."""
     views = (view((rows[0], own), features) for own in rows[1])
     maps = [maps_of(faces.mirrored() if mirrored else faces, features, apart) for faces in views]
     return _mean_and_gap(*maps) if len(maps) == 2 else (maps[0], None)
@@ -224,23 +205,10 @@ def _raw_sides(rows: tuple[Faces, AnyArray], features: Features, kind: Map, mirr
     return [_raw(side, kind, features.folded) for side in (faces, faces.mirrored())[: 1 + mirror]]
 
 
-@functools.partial(jax.jit, static_argnames="classes")
-def _best_smear(maps: Maps, labels: Array, sigmas: Array, classes: int) -> Array:
-    """Returns the one under which images that are left out are best recognised."""
-
-    def loss(sigma: Array) -> Array:
-        kernel = jnp.zeros((len(labels), len(labels)), maps[0].dtype)
-        for rows in (smear(own - own[:1], sigma).reshape(len(own), -1) for own in maps):
-            kernel += divide(matmul(rows, rows.T), rows.var(0).sum())
-        return held_out_loss(kernel, labels, classes=classes)
-
-    return sigmas[jax.lax.map(loss, sigmas).argmin()]
-
-
 def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
     """Learns the registration, then each map's whitening, then the smear, from prepared faces."""
     rows, mirror = batches.sample(labels, SAMPLE), wanted.mirror and not wanted.folded
-    people, numbers = np.unique(labels[rows], return_inverse=True)
+    numbers = np.unique(labels[rows], return_inverse=True)[1]
     features = dataclasses.replace(Features.unlearned(wanted.maps, faces), folded=wanted.folded)
     if wanted.registration:
         images, counts = _floats(take(faces.images, rows)), (wanted.registration, wanted.warp)
@@ -257,20 +225,9 @@ def learn(wanted: Extraction, faces: Faces, labels: np.ndarray) -> TrainingSet:
             whitenings[number] = Whitening(*one_at_a_time(learn_whitening)(seen, channels=channels))
     features = dataclasses.replace(features, whitenings=tuple(whitenings))
     sides, gaps = with_sides(faces, own, features, mirror)
-    wide = tuple(take(maps, (rows, 0)) for maps in sides if maps.shape[3] > 1)
-    if wanted.smears and wide:
-        choices = (
-            jax.lax.stop_gradient(wide) if traced(wide) else wide,
-            numbers,
-            np.float32(wanted.smears),
-        )
-        sigma = one_at_a_time(_best_smear)(*choices, classes=len(people))
+    if wanted.smears:
+        sigma = smearing.choose(take(sides, (rows, 0)), numbers, wanted.smears)
         features = dataclasses.replace(features, smear=sigma)
-        if traced(sigma) or float(sigma):
-            sides, gaps = on_host(chunked(_smeared, (sides, gaps), sigma))
+        if traced(sigma) or sigma:
+            sides, gaps = on_host(chunked(smearing.smeared, (sides, gaps), sigma))
     return TrainingSet(features, faces, own[-1], sides, labels, gaps)
-
-
-@jax.jit
-def _smeared(maps: Any, sigma: Array) -> Any:
-    return jax.tree.map(lambda a: smear(a.reshape(-1, *a.shape[-3:]), sigma).reshape(a.shape), maps)

@@ -88,6 +88,7 @@ class Gradients:
     """Gradient orientations in cells of six pixels."""
 
     name = "gradients"
+    mirror = (4, 3, 2, 1, 0, 7, 6, 5)  # Left and right change places.
 
     def __call__(self, faces: Faces) -> MapArray:
         return _of_bands(descriptors.gradient_orientations, faces.images)
