@@ -69,6 +69,7 @@ def concatenate(trees: Any, axis: int = 0) -> Any:
 def class_means(rows: AnyArray, labels: np.ndarray) -> AnyArray:
     """Averages `rows` [N, D] by label. Every label from 0 to the largest has a row."""
     sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
+    sums: AnyArray
     if traced(rows):
         sums = jax.ops.segment_sum(rows[order], labels[order], len(sizes), indices_are_sorted=True)
     else:

@@ -121,8 +121,8 @@ def register(
     poses: Real[ArrayLike, "images _"] | None = None,
 ) -> tuple[Float[Array, "images height width channels"], Float[Array, "images freedom"]]:
     """Returns `images` moved by the poses that `locate` finds, and those poses."""
-    poses = locate(images, steps, poses)
-    return move(images, poses), poses
+    found = locate(images, steps, poses)
+    return move(images, found), found
 
 
 @jax.jit

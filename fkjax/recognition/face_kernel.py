@@ -59,7 +59,7 @@ class FaceKernel:
         landmarks: the most images and mirror images that a probe is compared with.
         size: rows and columns that images are resized to.
         warp: how many more steps follow yaw and pitch too. The maps are then the mean of the views
-            before and after them.
+            before and after them. Without `registration` there are none.
         smears: blurs along the rows of the maps, in cells, of which held-out images choose one.
     """
 
@@ -94,6 +94,12 @@ class FaceKernel:
         if len({(p.map, p.channels) for p in self.parts}) > len({p.map for p in self.parts}):
             raise ValueError("parts on the same map must have the same channels")
         check_positive(self, "bandwidth")
+        if min(self.registration, self.warp) < 0:
+            raise ValueError(
+                f"registration and warp cannot be negative, got {self.registration} and {self.warp}"
+            )
+        if not all(0 <= sigma < np.inf for sigma in self.smears):
+            raise ValueError(f"smears must be finite and not negative, got {self.smears}")
         if self.overlap is not None and not 0 <= self.overlap <= 1:
             raise ValueError(f"overlap must lie between 0 and 1, got {self.overlap}")
         for name in ("batch_size", "sample", "landmarks"):
@@ -152,7 +158,8 @@ class FaceKernel:
     ) -> tuple[KernelClassifier | MetricClassifier, list[HeldOut]]:
         """Solves each batch's discriminant, and again on the same kernel without each fold."""
         own, rule = groups(self.parts), self.discriminant
-        shape, given = (len(terms.corners), own[-1].stop), (terms.gammas.shape, terms.weights.shape)
+        shape = 1 if self.has_metric else len(terms.corners), own[-1].stop
+        given = terms.gammas.shape, terms.weights.shape
         if given != (shape, shape):
             raise ValueError(
                 f"the terms' gammas and weights must each be {shape} for this recipe and its "
@@ -180,7 +187,10 @@ class FaceKernel:
 
         landmarks, solution, impostors = each(of_batch, (split.images, split.labels, terms.rows))
         held_out = [
-            HeldOut(np.flatnonzero(fold[training.labels]), batches.join(scores, terms.batches))
+            HeldOut(
+                np.flatnonzero(fold[training.labels]),
+                np.asarray(batches.join(scores, terms.batches)),
+            )
             for fold, scores in zip(folds, impostors, strict=True)
         ]
         return KernelClassifier(landmarks, solution, rule, own), held_out

@@ -63,7 +63,8 @@ def vectors(
     """Returns the weighted cells of each of the `blocks`, given one batch's `terms`."""
 
     def weighted(place: int) -> Array:
-        gains = sqrt(cell_weights(terms, groups, place, maps[place].shape[1:3]).sum(0))
-        return (maps[place] * gains[None, :, :, None]).reshape(len(maps[place]), -1)
+        weights = cell_weights(terms, groups, place, maps[place].shape[1:3]).sum(0)
+        gains = sqrt(jnp.maximum(weights, 0))  # A step down a gradient may pass zero.
+        return (gains[None, :, :, None] * maps[place]).reshape(len(maps[place]), -1)
 
     return tuple(jnp.concatenate([*map(weighted, block)], 1) for block in blocks(maps, groups))

@@ -17,16 +17,7 @@ from fkjax.recognition.features import Maps, TrainingSet
 from fkjax.recognition.parts import Group
 from fkjax.savable import savable
 from fkjax.subspaces.metric import Projection, Scatter, leading_axes, metric_change
-from fkjax.tracing import (
-    AnyArray,
-    check_positive,
-    class_means,
-    concatenate,
-    on_host,
-    scan,
-    static,
-    take,
-)
+from fkjax.tracing import AnyArray, class_means, concatenate, on_host, scan, static, take
 
 _CHUNK = 256  # Rows at a time. No program here depends on how many there are in all.
 _COPIES = 1024  # More jittered copies than this teach nothing new, however large the gallery.
@@ -56,7 +47,11 @@ class Metric:
     rank: int = static(1024)
 
     def __post_init__(self) -> None:
-        check_positive(self, "rank")
+        if not isinstance(self.rank, int | np.integer) or self.rank < 1:
+            raise ValueError(f"rank must be a whole number from 1, got {self.rank}")
+        # As a pytree it may hold any leaf, such as many ridges for `vmap`.
+        if isinstance(self.ridge, float) and not 0 <= self.ridge < np.inf:
+            raise ValueError(f"ridge must be finite and not negative, got {self.ridge}")
 
 
 class Rows(NamedTuple):
@@ -129,10 +124,11 @@ def _axes(rows: AnyArray) -> AnyArray:
 
     It is a randomised range finder that starts from the sum of the chunks.
     """
-    _, rank, dims = rows.shape
+    (chunks, rank, dims), sketch = rows.shape, rows.sum(0)
     if dims <= rank:
         return np.eye(dims, dtype=rows.dtype)
-    (_, sketch), _ = scan(_multiply, (rows.sum(0), np.zeros((rank, dims), rows.dtype)), rows)
+    if chunks > 1:  # One chunk spans itself, and a product would round its faint directions away.
+        (_, sketch), _ = scan(_multiply, (sketch, np.zeros((rank, dims), rows.dtype)), rows)
     return one_at_a_time(leading_axes)(sketch)
 
 

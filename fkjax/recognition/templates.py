@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -70,6 +71,8 @@ class MetricClassifier:
 
     def blocks(self, maps: Maps, terms: BatchedTerms) -> tuple[AnyArray, ...]:
         """Returns the face kernel's feature map."""
+        # Extra terms would be ignored, and missing ones repeated.
+        chex.assert_shape([terms.gammas, terms.weights], (1, self.groups[-1].stop))
         return feature_map.vectors(maps, take(terms.rows, 0), groups=self.groups)
 
     def embed(self, maps: Maps, terms: BatchedTerms) -> Float[Array, "images dims"]:
@@ -86,7 +89,7 @@ class MetricClassifier:
         The score is linear in the probe's maps but for its length, so these add up to it.
         """
         whole = tuple(np.asarray(own).mean(0, keepdims=True) for own in halves)
-        sizes = [len(own.mean) for own in self.projections]
+        sizes = [np.size(own.mean) for own in self.projections]
         templates = np.split(take(self.templates, label), np.cumsum(sizes)[:-1])
         vectors, result = self.blocks(whole, terms), {}
         for at, rows in enumerate(self.blocks(halves, terms)):

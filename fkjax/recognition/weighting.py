@@ -56,6 +56,7 @@ def learn(parts: Sequence[Part], terms: BatchedTerms, training: TrainingSet) -> 
 
 def _reliability(maps: AnyArray, labels: np.ndarray) -> tuple[AnyArray, AnyArray]:
     """Returns each cell's intraclass correlation, and the mean variance of a cell."""
+    maps = maps - maps[:1]  # So a cell on which all agree has no variance, even from rounding.
     xp, rows = namespace(maps), maps.reshape(len(maps), -1)
     spread = (rows - take(class_means(rows, labels), labels)).reshape(maps.shape)
     total, repeats = maps.var(0, ddof=1).sum(2), len(labels) - int(labels.max()) - 1

@@ -123,7 +123,8 @@ def held_out_loss(
     kernel = centre_rows(centre_rows(kernel, real).T, real).T
     kernel = divide(kernel * real.sum(dtype=kernel.dtype), jnp.trace(kernel))
     targets = membership(jnp.asarray(labels), classes).astype(kernel.dtype)
-    held_out = _held_out(kernel + 1, targets, ridge)  # The one gives it an intercept.
+    intercept = (real[:, None] & real[None, :]).astype(kernel.dtype)
+    held_out = _held_out(kernel + intercept, targets, ridge)
     held_out = divide(held_out, sqrt(held_out.var(where=real[:, None])))
     logits = jnp.geomspace(0.5, 4, 7, dtype=kernel.dtype)[:, None, None] * held_out[None]
     errors = -jnp.sum(jax.nn.log_softmax(logits) * targets[None], 2)

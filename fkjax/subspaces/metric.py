@@ -43,13 +43,15 @@ class Scatter(NamedTuple):
 
 @jax.jit
 def leading_axes(sketch: Real[ArrayLike, "rank dims"]) -> Float[Array, "dims rank"]:
-    """Returns an orthonormal basis of rows that have been multiplied by a scatter matrix.
+    """Returns an orthonormal basis of the rows of a `sketch` of a scatter matrix.
 
     Faint fixed noise completes rows that span too little, so the basis has a derivative.
     """
     sketch = as_float(sketch).T
     noise = jax.random.rademacher(jax.random.key(0), sketch.shape, sketch.dtype)
-    return jnp.linalg.qr(divide(sketch, jax.lax.stop_gradient(abs(sketch).max())) + 1e-5 * noise)[0]
+    # A power of two has no slope. That of a tiny divisor would overflow.
+    size = jnp.exp2(jnp.round(jnp.log2(jax.lax.stop_gradient(abs(sketch).max()))))
+    return jnp.linalg.qr(divide(sketch, size) + 1e-5 * noise)[0]
 
 
 def _inverse(matrix: Array) -> Array:
