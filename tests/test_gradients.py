@@ -27,7 +27,12 @@ from fkjax.modular import pooled, voting
 from fkjax.modular.maps import local_contrast
 from fkjax.modular.weights import adaptive_weights, fit_face_model
 from fkjax.selection.criteria import CentredAlignment, ProjectionCriterion
-from fkjax.selection.weights import alignment_weights, held_out_weights
+from fkjax.selection.weights import (
+    alignment_weights,
+    covering_weights,
+    held_out_loss,
+    held_out_weights,
+)
 from fkjax.selection.windows import select_windows
 from fkjax.subspaces.ckfd import ckfd, fused_distances
 from fkjax.subspaces.fisher import fisher, kfd
@@ -35,11 +40,12 @@ from fkjax.subspaces.gda import gda
 from fkjax.subspaces.ica import ica, ica_basis
 from fkjax.subspaces.kda import kda
 from fkjax.subspaces.kpca import kpca
+from fkjax.subspaces.metric import Projection, Scatter, leading_axes, metric_change, transform
 from fkjax.subspaces.neighbours import METRICS, class_distances, pairwise_distances
 from fkjax.subspaces.subspace import project
 
 NO_GRADIENT = {
-    "take only sizes": "eye_places oval_mask sliding_regions resolution_correction",
+    "take only sizes": "eye_places oval_mask sliding_regions window_masks resolution_correction",
     "choose": "init step modsffs select_windows covered_area next_pool nearest_neighbour",
     "count votes": "votes_for leave_one_out_accuracy",
     "run on the host": "threaded_phase_congruency",
@@ -95,6 +101,19 @@ def whitened(x, t):
     return gram(whiten(maps, *learn_whitening(maps, channels=3))[:, 0, 0])
 
 
+def measured(x, t):
+    axes, halves = leading_axes(x[:5]), (x[:8], x[8:])
+    within, between = (Scatter(gram((rows @ axes).T), jnp.sum(rows**2)) for rows in halves)
+    change = metric_change(within, between, t / 5, 5.0, 16.0)
+    return gram(transform(PROBES.astype(x.dtype), Projection(x.mean(0), axes, change)))
+
+
+def covered(x, t):
+    masks = np.tri(4, 16, 12).reshape(4, 4, 4).astype(x.dtype)
+    loss = held_out_loss(stacked(x)[0], LABELS, classes=5, ridge=t / 5)
+    return covering_weights(masks, t + x[0].reshape(4, 4) ** 2), loss
+
+
 def principal(x, t):
     maps, pixels = x[:12, None, :, None], np.arange(16)[None]
     subspace = pooled.pooled_pca(maps, pixels, components=3)
@@ -130,7 +149,8 @@ def votes(x, t):
 
 def registered(x, t):
     maps = registration.pose_maps(x[..., None])
-    step = registration.learn_step(maps, t * (maps[:2] - maps[2:]), np.array(x.shape[1:]))
+    nuisances, size = t * (maps[:2] - maps[2:]), np.array(x.shape[1:])
+    step = registration.learn_step(maps, nuisances, size, freedom=8)
     moved, poses = registration.register(x[..., None], step[None])
     return moved / 255, poses, registration.separation(maps, np.arange(4) // 2)
 
@@ -180,12 +200,17 @@ OF_ROWS = {
         ridge=t / 20,
         prior=t,
     ),
+    "covering_weights held_out_loss": covered,
+    "leading_axes metric_change transform": measured,
     "fit_committee vote_shares fit_face_model adaptive_weights": votes,
 }
 OF_IMAGES = {
     "align crop": aligned,
     "normalise": lambda x, t: normalise(x, oval_mask(x.shape[1:])),
-    "gaussian_pyramid": lambda x, t: pyramid.gaussian_pyramid(x),
+    "gaussian_pyramid smear": lambda x, t: (
+        pyramid.gaussian_pyramid(x),
+        pyramid.smear(x[..., None], t),
+    ),
     "pool local_contrast": lambda x, t: local_contrast(x),
     "smooth ridges": lambda x, t: descriptors.ridges(x),
     "sign_codes": lambda x, t: descriptors.sign_codes(x),
@@ -193,8 +218,8 @@ OF_IMAGES = {
     "phase_congruency": lambda x, t: phase_congruency(
         x, scales=2, orientations=1, deviations=t - 2
     ),
-    "move shake cover spoil": jittered,
-    "gradient_orientations pose_maps learn_step register separation": registered,
+    "displacements move shake cover spoil": jittered,
+    "gradient_orientations pose_maps learn_step advance locate register separation": registered,
     "haar inverse_haar fuse": lambda x, t: wavelets.fuse(x[0], x[1]),
     "optical_flow": lambda x, t: optical_flow(x[1:], x[0], sigma=t, ridge=t / 50),
 }

@@ -12,6 +12,7 @@ import pytest
 
 import fkjax
 from fkjax import recipes
+from fkjax.images import registration
 from fkjax.recognition.discriminants import CKFD, GDA, ICA, KDA, PCA, Fisher
 from fkjax.recognition.face_kernel import FaceKernel
 from fkjax.recognition.maps import Intensity, PhaseCongruency
@@ -65,6 +66,8 @@ def use_the_library():
     """Runs what no whole fit reaches."""
     list(sweep([recipes.mrfk(batch_size=4)], training(), LABELS, probes()))
     weights.alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
+    weights.held_out_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
+    registration.register(np.zeros((2, 6, 6, 1), np.float32), np.zeros((1, 9, 8), np.float32))
     fkjax.criterion_map(np.zeros((12, 7, 6), np.float32), np.arange(12) % 4, (3, 4), 1.0)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from fkjax import recipes
 from fkjax.recognition.maps import Given, Intensity
+from fkjax.recognition.metric import Metric
 from fkjax.recognition.parts import Part
 from fkjax.savable import from_plain, to_plain
 from tests import reference
@@ -47,6 +48,9 @@ def test_an_array_is_added_as_a_kernel_only_once():
         (recipes.single_resolution, {"level": 0}, "levels must be"),
         (recipes.single_resolution, {"window": 8}, "window must be"),
         (recipes.default, {"bandwidth": np.nan}, "bandwidth must be"),
+        (recipes.default, {"warp": -1}, "cannot be negative"),
+        (recipes.default, {"smears": (0, np.nan)}, "smears must be"),
+        (recipes.default, {"batch_size": 4, "discriminant": Metric()}, "takes no batch_size"),
         (recipes.default, {"parts": ()}, "needs a part"),
     ],
 )

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
-from fkjax.images.pyramid import gaussian_pyramid, pool
+from fkjax.images.pyramid import gaussian_pyramid, pool, smear
 from tests import reference
 
 
@@ -31,6 +32,14 @@ def test_a_narrow_pool_takes_the_nearest_pixels(rng):
     image = rng.random((6, 4))
     pooled = pool(image, sigma=0.01, step=2)
     np.testing.assert_allclose(pooled[:, 0], [image[r : r + 2, :2].mean() for r in (0, 2, 4)], 1e-6)
+
+
+def test_a_smear_is_a_gaussian_blur_along_the_rows(rng):
+    maps = rng.random((2, 3, 6, 2))
+    np.testing.assert_allclose(smear(maps, 0.0), maps, atol=1e-6)
+    for sigma, atol in [(1.0, 3e-3), (2.0, 1e-6)]:  # A sampled Gaussian of one cell aliases.
+        expected = ndimage.gaussian_filter1d(maps, sigma, axis=2, mode="reflect", truncate=8)
+        np.testing.assert_allclose(smear(maps, sigma), expected, atol=atol)
 
 
 def test_refuses_impossible_settings():

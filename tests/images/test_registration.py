@@ -7,7 +7,7 @@ from fkjax.recognition import features
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.features import Extraction
 from fkjax.recognition.maps import Intensity
-from tests.recognition.people import LABELS, orl, training
+from tests.recognition.people import LABELS, fitted, orl, training
 
 
 def test_move_agrees_with_scipy(rng):
@@ -17,6 +17,32 @@ def test_move_agrees_with_scipy(rng):
     expected = ndimage.affine_transform(image, matrix, offset, order=1, mode="nearest")
     ours = jitter.move(image[None, ..., None], np.array([[right, down, scale, turn]]))
     np.testing.assert_allclose(ours[0, ..., 0], expected, atol=1e-5)
+
+
+def test_move_with_eight_parameters_reads_where_its_formula_says(rng):
+    image, pose = rng.uniform(size=(20, 16)), rng.uniform(-2, 2, 8)
+    right, down, scale, turn, stretch, shear, yaw, pitch = pose
+
+    def source(place):
+        y, x = place[0] - 9.5, place[1] - 7.5
+        bump = np.exp(-((x / 8) ** 2 + (y / 10) ** 2) / (2 * jitter._BUMP**2))
+        across = right + ((scale + stretch) * x + (shear - turn) * y) / 8 + yaw * bump
+        along = down + ((scale - stretch) * y + (shear + turn) * x) / 8 + pitch * bump
+        return place[0] + along, place[1] + across
+
+    expected = ndimage.geometric_transform(image, source, order=1, mode="nearest")
+    ours = jitter.move(image[None, ..., None], pose[None])
+    np.testing.assert_allclose(ours[0, ..., 0], expected, atol=1e-5)
+
+
+def test_the_warp_undoes_a_known_yaw_and_pitch(rng):
+    learned, images = fitted("default").fitted.features, np.float32(training()[:16, ..., None])
+    moves = np.c_[np.zeros((16, 6)), rng.choice([-3, 3], (16, 2))]
+    before, after = (
+        np.asarray(features.locate(Faces(own), learned)[1])
+        for own in (images, jitter.move(images, np.float32(moves)))
+    )
+    assert np.median(abs(after + moves - before)[:, 6:], 0).max() < 1
 
 
 def test_each_seed_spoils_in_its_own_way():

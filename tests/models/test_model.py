@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fkjax
-from fkjax.models import model as model_module
+from fkjax.models import learning
 from fkjax.recognition.calibration import Thresholds
 from tests.nearest_mean import NearestMean
 from tests.recognition.people import (
@@ -92,7 +92,7 @@ def test_refuses_bad_arguments(options, message):
 
 
 def test_refuses_a_gallery_past_the_limit_before_reading_an_image():
-    count = model_module.MAX_IMAGES + 1
+    count = learning.MAX_TEACHERS + 1
     with pytest.raises(ValueError, match="past the limit"):
         quick([None] * count, np.arange(count) % 2)
 
@@ -101,7 +101,7 @@ def test_refuses_a_gallery_past_the_limit_before_reading_an_image():
     ("change", "message"),
     [
         (lambda model: fkjax.enroll(model, IMAGES[:1], ["ann"]), "mixes text"),
-        (lambda model: fkjax.enroll(model, [], []), "nobody to enroll"),
+        (lambda model: fkjax.enroll(model, [], []), "nobody to add"),
         (lambda model: fkjax.enroll(model, IMAGES[:1], [5], embeddings=[[1]]), "images alone"),
         (lambda model: fkjax.remove(model, ["1"]), "does not know '1'"),
         (lambda model: fkjax.remove(model, [1, "2"]), "does not know '2'"),
@@ -170,7 +170,7 @@ def arrays_in(value):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_remove_keeps_the_windows_and_nothing_of_the_person_and_enroll_undoes_it(name):
+def test_remove_keeps_nothing_of_the_person_and_enroll_undoes_it(name):
     model, gone = fitted(name), LABELS == 2
     scores = fkjax.scores(model, probes())
     without = fkjax.remove(model, 2)
@@ -187,8 +187,12 @@ def test_remove_keeps_the_windows_and_nothing_of_the_person_and_enroll_undoes_it
     jax.tree.map(np.testing.assert_array_equal, other.fitted, without.fitted)
 
     again = fkjax.enroll(without, training()[gone], LABELS[gone])
+    # A metric's windows are chosen again without them. Other recipes keep theirs.
+    kept = fkjax.fit(training()[~gone], LABELS[~gone]) if model.recipe.has_metric else model
     for changed in (without, again):
-        np.testing.assert_array_equal(changed.fitted.terms.corners, model.fitted.terms.corners)
+        np.testing.assert_array_equal(changed.fitted.terms.corners, kept.fitted.terms.corners)
+    if model.recipe.has_metric:
+        jax.tree.map(np.testing.assert_array_equal, without.fitted, kept.fitted)
     assert np.mean(fkjax.predict(again, probes()) == scores.argmax(1)) > 0.9
     np.testing.assert_array_equal(fkjax.scores(model, probes()), scores)
 

@@ -98,7 +98,7 @@ def test_truncated_damaged_and_foreign_files(file):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"header": {"format": 2, "arrays": None}}, "format 2, which is newer"),
+        ({"header": {"format": 3, "arrays": None}}, "format 3, which is newer"),
         ({"header": {"recipe": {"type": "Future", "fields": {}}}}, "does not know.*Future"),
         ({"header": {"thresholds": {"identify": 1}}}, "damaged"),
         ({"classes": np.array(list("abcd"), dtype=object)}, "damaged.*pickle"),

@@ -11,12 +11,23 @@ import pytest
 
 import fkjax
 from fkjax import recipes
-from fkjax.recognition.discriminants import KDA
+from fkjax.recognition.discriminants import KDA, Metric
 from tests.lowering import assert_portable
 from tests.models.released import FOLDER, PROBES, inputs, sample, thumbnail
-from tests.recognition.people import LABELS, RECIPES, TRUTH, orl, probes, training, uncalibrated
+from tests.recognition.people import (
+    LABELS,
+    RECIPES,
+    SMALL,
+    TRUTH,
+    orl,
+    probes,
+    small,
+    training,
+    uncalibrated,
+)
 
 both = pytest.mark.parametrize("name", RECIPES)
+ONE_MAP = recipes.default().parts[1:2]
 FAMILIES = [
     *("default", "batched_default", "hybrid", "embeddings", "ica1", "ckfd", "personal"),
     *("modular_pca", "adaptive_modules", "feature_kernels", "wavelet_fusion", "decision_fusion"),
@@ -93,6 +104,14 @@ def test_learn_and_apply_export_whole_for_accelerators(name):
     assert_portable(lambda f, x, a: fkjax.apply(f, x, **a), model.fitted, images, arrays)
 
 
+def test_the_default_with_embeddings_exports_whole_for_accelerators():
+    def scores(images, vectors):
+        fitted = fkjax.learn(RECIPES["default"], images, LABELS, embeddings=vectors)
+        return fkjax.apply(fitted, images, embeddings=vectors)
+
+    assert_portable(scores, training(), np.ones((len(LABELS), 16), np.float32))
+
+
 @both
 def test_vmap_over_bandwidths(name):
     def learn(bandwidth):
@@ -117,13 +136,14 @@ def test_vmap_over_resampled_images(name):
     "make",
     [
         lambda value: recipes.gda(discriminant=KDA(ridge=value)),
+        lambda value: dataclasses.replace(SMALL, discriminant=Metric(ridge=value, rank=64)),
         lambda value: recipes.personal(features=2, stride=4, bandwidth=value, ridge=value / 100),
         lambda value: recipes.feature_kernels(bandwidth=value),
         lambda value: recipes.gda(
             parts=[fkjax.Part(fkjax.maps.Intensity(1), whole=1, bandwidth=value)]
         ),
     ],
-    ids=["ridge", "personal", "modular", "part"],
+    ids=["ridge", "metric", "personal", "modular", "part"],
 )
 def test_other_settings_are_traced_too(make):
     def score(value):
@@ -172,8 +192,11 @@ def test_the_gradient_to_the_weights_matches_differences_and_descends(name, rng)
 
 @pytest.mark.parametrize(
     "recipe",
-    [RECIPES["mrfk"], recipes.default(registration=0, parts=recipes.default().parts[1:2])],
-    ids=["mrfk", "one map of the default"],
+    [
+        RECIPES["mrfk"],
+        recipes.default(discriminant=KDA(), registration=0, smears=(), parts=ONE_MAP),
+    ],
+    ids=["mrfk", "KDA on one map of the default"],
 )
 def test_the_gradient_through_a_whole_fit_matches_differences(recipe):
     @jax.value_and_grad
@@ -184,6 +207,29 @@ def test_the_gradient_through_a_whole_fit_matches_differences(recipe):
     both = jax.jit(of_bandwidth)
     expected = slope(lambda bandwidth: both(bandwidth)[0], 2.0, 0.01) / 0.01
     np.testing.assert_allclose(both(2.0)[1], expected, rtol=0.03)
+
+
+@pytest.mark.parametrize("rank", [64, 128], ids=["fewer axes than rows", "more"])
+def test_the_gradient_through_a_metric_matches_differences(rank):
+    terms = small().fitted.terms
+
+    @jax.jit
+    @jax.value_and_grad
+    def both(logs):
+        recipe = dataclasses.replace(SMALL, discriminant=Metric(jnp.exp(logs[0]), rank))
+        own = terms._replace(weights=jnp.exp(logs[None, 1:]))
+        return loss(fkjax.learn(recipe, training(), LABELS, terms=own), probes()[:8], TRUTH[:8])
+
+    point = np.float32([-1, 0, -1, -2])
+    expected = [slope(lambda x: both(x)[0], point, step) for step in np.eye(4, dtype="f4") / 50]
+    np.testing.assert_allclose(both(point)[1] / 50, expected, atol=0.01 * np.abs(expected).max())
+
+
+def test_a_weight_that_has_passed_zero_leaves_a_metrics_scores_finite():
+    fitted = with_weights(small().fitted, np.float32([[1, 1, -0.01]]))
+    assert np.isfinite(fkjax.apply(fitted, probes())).all()
+    with pytest.raises(AssertionError, match="shape"):
+        fkjax.apply(with_weights(fitted, np.ones((1, 4), np.float32)), probes())
 
 
 def test_a_traced_nan_is_not_equalised_away():
@@ -232,6 +278,17 @@ def test_a_numpy_function_works_under_jit_and_a_jax_one_has_a_gradient():
         (
             lambda r: fkjax.learn(recipes.gda(), training(), LABELS, terms=learned("mrfk").terms),
             r"must each be \(3, 1\)",
+        ),
+        (
+            lambda r: fkjax.learn(
+                SMALL,
+                training(),
+                LABELS,
+                terms=jax.tree.map(
+                    lambda a: np.repeat(a, 1 + (a.ndim > 1), 0), small().fitted.terms
+                ),
+            ),
+            r"must each be \(1, 3\)",
         ),
         (lambda r: fkjax.apply(uncalibrated(r), probes()), r"\.fitted"),
         (lambda r: fkjax.apply(learned("mrfk"), probes()[0]), r"image\[None\]"),

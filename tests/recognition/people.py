@@ -15,6 +15,15 @@ LABELS, SHOTS = np.random.default_rng(0).permutation(_SHOTS).T
 TRUTH = np.repeat(np.arange(PEOPLE), 3)
 
 RECIPES = {"default": fkjax.recipes.default(), "mrfk": fkjax.recipes.mrfk(batch_size=4)}
+# A metric with no step whose program depends on the number of images, so that any gallery is quick.
+SMALL = fkjax.recipes.default(
+    parts=(fkjax.Part(fkjax.maps.Ridges(), (3, 2), whole=2.0, corners=((1, 0), (2, 1))),),
+    discriminant=fkjax.discriminants.Metric(rank=64),
+    jitter=fkjax.Jitter(mirror=True, copies=1, shift=2.0),
+    registration=0,
+    smears=(),
+    size=(44, 36),
+)
 
 
 @functools.cache
@@ -44,6 +53,11 @@ def strangers():
 @functools.cache
 def fitted(name):
     return fkjax.fit(training(), LABELS, recipe=RECIPES[name])
+
+
+@functools.cache
+def small():
+    return fkjax.fit(training(), LABELS, recipe=SMALL)
 
 
 def uncalibrated(recipe, images=None, labels=LABELS, **arrays):

@@ -1,10 +1,12 @@
+import dataclasses
 import time
 
 import numpy as np
 import pytest
 
+from fkjax.parallel import chunked
 from fkjax.recognition.faces import Faces, prepare
-from fkjax.recognition.features import compute_map
+from fkjax.recognition.features import Features, compute_map, extract
 from fkjax.recognition.maps import (
     Band,
     Function,
@@ -14,6 +16,8 @@ from fkjax.recognition.maps import (
     Gradients,
     Intensity,
     PhaseCongruency,
+    Ridges,
+    SignCodes,
 )
 from tests import reference
 from tests.recognition.people import probes, training
@@ -64,6 +68,36 @@ def test_a_function_gets_floats_of_its_own_from_one_thread_at_a_time():
     np.testing.assert_allclose(compute_map(Function(careless), given)[..., 0], expected, rtol=1e-5)
     np.testing.assert_array_equal(given.images[..., 0], images)
     assert set(crowds) == {1}
+
+
+@pytest.mark.parametrize("kind", [Gradients(), Ridges(), SignCodes(), Gabor()], ids=str)
+def test_a_maps_mirror_order_gives_the_map_of_the_mirror_image(kind):
+    images = training()[:3]
+    # The even pixels of an even width are symmetric only about the last column but one.
+    mirrored = np.roll(images[:, :, ::-1], -1, 2)
+    plain, expected = (
+        compute_map(kind, Faces(x[..., None]))[:, :, 2:-2] for x in (images, mirrored)
+    )
+    ours = plain[:, :, ::-1][..., list(kind.mirror)]
+    np.testing.assert_allclose(ours, expected, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("kind", "width", "shape"),
+    [
+        (Ridges(), 72, (15, 6, 16)),
+        (Ridges(), 65, (15, 6, 16)),
+        (Function(lambda images: images[:, ::8, ::2] / 255), 72, (11, 18, 2)),
+    ],
+    ids=["by its order", "at an odd width", "by mirroring"],
+)
+def test_an_image_and_its_mirror_image_have_one_folded_map(kind, width, shape):
+    both = Faces(np.stack([training()[:3], probes()[:3]], 3)[:, :, :width])
+    features = dataclasses.replace(Features.unlearned((kind,), both), folded=True)
+    (plain,), (mirrored,) = (chunked(extract, own, features) for own in (both, both.mirrored()))
+    assert plain.shape[1:] == shape
+    # At an even width, the filters repeat the two edges half a pixel apart.
+    np.testing.assert_allclose(plain[:, :, 3:], mirrored[:, :, 3:], atol=1e-3)
 
 
 def test_a_mirror_flips_arrays_too(rng):

@@ -3,7 +3,12 @@ import pytest
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
-from fkjax.selection.weights import alignment_weights, held_out_weights
+from fkjax.selection.weights import (
+    alignment_weights,
+    covering_weights,
+    held_out_loss,
+    held_out_weights,
+)
 
 CLASSES = 8
 LABELS = np.arange(24) % CLASSES
@@ -56,3 +61,34 @@ def test_lone_images_and_copies_teach_nothing(rng, labels):
     start = 1 / (1 - stack.mean((1, 2)))
     ours = held_out_weights(stack, labels, classes=24)
     np.testing.assert_allclose(ours, start / start.sum(), atol=1e-4)
+
+
+def test_held_out_loss_is_that_of_refitting_without_each_image_that_is_not_alone(rng):
+    labels, (kernel,) = np.r_[CLASSES, LABELS[1:]], kernels(rng, [0.9])
+    centring, targets = np.eye(24) - 1 / 24, np.eye(CLASSES + 1)[labels]
+    centred = centring @ kernel @ centring
+    own, predictions = centred / centred.diagonal().mean() + 1, []
+    for image, rest in enumerate(~np.eye(24, dtype=bool)):
+        fitted = np.linalg.solve(own[rest][:, rest] + 0.2 * np.eye(23), targets[rest])
+        predictions.append(own[image, rest] @ fitted)
+    logits = predictions / np.std(predictions)
+    losses = [-(log_softmax(t * logits, 1) * targets)[1:].sum() for t in np.geomspace(0.5, 4, 7)]
+    padded = np.pad(7 * kernel + 3, (0, 1), constant_values=9)
+    ours = held_out_loss(padded, np.r_[labels, -1], classes=CLASSES + 1)
+    assert ours == pytest.approx(min(losses), rel=1e-4)
+
+
+def test_covering_weights_minimise_the_divergence_and_copies_share_theirs(rng):
+    masks, target = np.zeros((5, 4, 6)), rng.uniform(0.5, 1, (4, 6)) + np.tri(4, 6, 1)
+    masks[0], masks[1, 1:, :3], masks[2, 2:, 2:5], masks[3, :2, 3:] = 1, 1, 1, 1
+
+    def divergence(weights):
+        total = np.tensordot(weights, masks, 1)
+        return np.sum(target * np.log(target / total) - target + total)
+
+    best = minimize(divergence, np.ones(5), bounds=[(1e-9, None)] * 5)
+    ours = np.float64(covering_weights(masks, target))
+    assert ours.min() >= 0 and ours[4] == 0 and divergence(ours) < 1.02 * best.fun
+    masks[4] = masks[1]
+    shared = np.float64(covering_weights(masks, target))
+    assert shared[1] == shared[4] == pytest.approx(ours[1] / 2, rel=0.05)
