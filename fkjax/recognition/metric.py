@@ -25,6 +25,7 @@ _GAPS = 4096  # Nor do more differences between views.
 # What a copy and a difference between views count, against a real image. Heavier copies would
 # teach it to ignore the detail that tells people apart in good probes.
 _COPY_WEIGHT, _GAP_WEIGHT = 0.025, 0.2
+_FEW = 2000  # Dimensions. A network's vector has far fewer, and needs little whitening.
 _MOST = 8  # Nobody counts for more images than this.
 _NOISE = 2  # The mean of n images is n / (n + _NOISE) the person, and the rest those images.
 
@@ -46,6 +47,10 @@ class Metric:
 
     ridge: float = 0.07
     rank: int = static(1024)
+
+    def relative_ridge(self, images: int, dims: int) -> float:
+        """Returns the ridge as a share of the variance. Few dimensions each hold more of that."""
+        return self.ridge * (images / 100) ** 0.5 * max(1, _FEW / dims)
 
     def __post_init__(self) -> None:
         if not isinstance(self.rank, int | np.integer) or self.rank < 1:
@@ -194,7 +199,7 @@ def _learn_block(
         variance += take(squares, np.flatnonzero(kinds == 1)).sum() / float(
             weights[kinds == 1].sum()
         )
-    ridge = rule.ridge * variance * (len(labels) / 100) ** 0.5
+    ridge = rule.relative_ridge(*vectors.shape) * variance
     everyone = [_scatter(rows, squares, own) for own in (kinds > 0, kinds == 0)]
 
     def without(fold: np.ndarray) -> Projection:

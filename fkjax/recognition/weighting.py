@@ -13,9 +13,10 @@ from fkjax.parallel import one_at_a_time
 from fkjax.recognition import batches, feature_map
 from fkjax.recognition.classifier import kernel
 from fkjax.recognition.features import SAMPLE, TrainingSet
-from fkjax.recognition.parts import Group, Part, distinct_maps, groups
+from fkjax.recognition.metric import Metric
+from fkjax.recognition.parts import Group, Part, groups
 from fkjax.recognition.recipe import BatchedTerms
-from fkjax.selection.weights import covering_weights, held_out_weights
+from fkjax.selection.weights import cosine_weights, covering_weights, held_out_weights
 from fkjax.tracing import AnyArray, class_means, concatenate, each, namespace, on_host, stack, take
 
 _PRIOR = 5.0  # Maps of the pixels are of like worth, so their weights are held close.
@@ -92,16 +93,13 @@ def for_metric(parts: Sequence[Part], terms: BatchedTerms, training: TrainingSet
     order = np.argsort([slot for place in places for slot in feature_map.slots(own, [place])])
     learned = take(concatenate(found), order)
     if len(feature_map.blocks(training.maps, own)) > 1:
-        learned *= _block_factors(
-            parts, own, rows._replace(weights=learned), rows.weights, training
-        )
+        learned *= _block_factors(own, rows._replace(weights=learned), rows.weights, training)
     xp = namespace(learned, rows.weights)
     learned = xp.where(learned.sum() > 0, learned, rows.weights)  # Nothing varies.
     return terms._replace(weights=(learned / learned.sum())[None])
 
 
 def _block_factors(
-    parts: Sequence[Part],
     own: tuple[Group, ...],
     rows: Terms,
     given: AnyArray,
@@ -117,7 +115,10 @@ def _block_factors(
     for number, block in enumerate(blocks):
         of_slot[feature_map.slots(own, block)] = number
     shares = stack([take(given, of_slot == number).sum() for number in range(len(blocks))])
-    kinds = distinct_maps(parts)
-    prior = np.array([getattr(kinds[block[0]], "prior", _PRIOR) for block in blocks], np.float32)
-    options = {"classes": len(people), "shares": shares, "prior": prior}
-    return take(one_at_a_time(held_out_weights)(kernels, labels, **options), of_slot)
+    ridges = np.float32([Metric().relative_ridge(*block.shape) for block in vectors])
+    options = {"classes": len(people), "shares": shares, "ridges": ridges}
+    turns = batches.ranks(labels) % 3
+    learned = on_host(one_at_a_time(cosine_weights)(kernels, labels, turns, **options))
+    # A block's share of the score is its share of the variance.
+    variances = stack([(block * block).sum() for block in centred])
+    return take(learned / namespace(variances).where(variances > 0, variances, np.inf), of_slot)

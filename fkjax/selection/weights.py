@@ -1,6 +1,8 @@
 """Weights for a sum of kernels (section 6.1.3)."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Float, Real
 from fkjax.numerics import as_float, divide, einsum, matmul, sqrt
 from fkjax.selection.criteria import CentredAlignment
 from fkjax.shapes import Kernel, Labels, Scalar
-from fkjax.subspaces.subspace import centre_rows, membership, without_padding
+from fkjax.subspaces.subspace import centre_rows, mean_row, membership, without_padding
 
 
 @functools.partial(jax.jit, static_argnames="classes")
@@ -66,8 +68,6 @@ def held_out_weights(
     unit variance. An image with no other of its class, or with a copy among the images, says
     nothing and is not scored. Costs an inverse of [images, images] for each step.
     """
-    import optax  # Only fitting needs it, and it is slow to import.
-
     kernels, labels = as_float(kernels), jnp.asarray(labels)
     kernels, real = jax.vmap(without_padding, (0, None), (0, None))(kernels, labels)
     shares, ridge, prior = (jnp.asarray(x, kernels.dtype) for x in (shares, ridge, prior))
@@ -89,8 +89,21 @@ def held_out_weights(
     def loss(parameters: tuple[Array, Array]) -> Array:
         logits, heat = parameters
         held_out = _held_out(einsum("k,kij->ij", mixture(logits), kernels), targets, ridge)
-        errors = optax.softmax_cross_entropy(jnp.exp(heat) * held_out, targets)
+        errors = _cross_entropy(jnp.exp(heat) * held_out, targets)
         return jnp.sum(errors, where=scored) + jnp.sum(prior * logits**2) / 2
+
+    # Predictions lie near 0..1, so the softmax needs a gain to be confident. It starts at e^3.
+    start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
+    weights = mixture(_minimised(loss, start, steps)[0])
+    return divide(weights, weights.sum())
+
+
+def _cross_entropy(logits: Array, targets: Array) -> Array:
+    return -jnp.sum(jax.nn.log_softmax(logits) * targets, -1)
+
+
+def _minimised(loss: Callable[[Any], Array], start: Any, steps: int) -> Any:
+    import optax  # Only fitting needs it, and it is slow to import.
 
     # A large epsilon and a falling rate let it settle. Plain Adam would amplify rounding errors.
     # The rate bounds how far a log weight gets in `steps`; little momentum keeps it from ringing.
@@ -103,11 +116,64 @@ def held_out_weights(
             updates, state = optimiser.update(slopes, carry[1])
         return optax.apply_updates(carry[0], updates), state
 
-    # Predictions lie near 0..1, so the softmax needs a gain to be confident. It starts at e^3.
+    return jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))[0]
+
+
+def _whitened_cosines(kernel: Array, members: Array, ridge: Array) -> Array:
+    """Returns [images, classes]: cosines to the `members`' class means, after whitening by them."""
+    known, means = members.sum(1), divide(members, members.sum(0, keepdims=True))
+    identity = jnp.eye(len(kernel), dtype=kernel.dtype)
+    kernel -= mean_row(kernel, known > 0)[None, :]
+    kernel -= mean_row(kernel.T, known > 0)[:, None]
+    kernel = divide(kernel, jnp.diagonal(kernel).mean())
+    spread = identity * known[None, :] - matmul(members, means.T)
+    along = matmul(spread, kernel)
+    kernel -= matmul(along.T, matmul(_inverse(matmul(along, spread.T) + ridge * identity), along))
+    products = matmul(kernel, means)
+    squares = jnp.outer(jnp.diagonal(kernel), (products * means).sum(0))
+    return divide(products, sqrt(jnp.maximum(squares, 0)))
+
+
+@functools.partial(jax.jit, static_argnames="classes")
+def cosine_weights(
+    kernels: Real[ArrayLike, "kernels images images"],
+    labels: Labels,
+    turns: Labels,
+    *,
+    classes: int,
+    shares: Real[ArrayLike, "kernels"],
+    ridges: Real[ArrayLike, "kernels"],
+) -> Float[Array, "kernels"]:
+    """Returns weights, summing to one, for a sum of cosines under each linear kernel's own metric.
+
+    The images of each of the `turns` 0, 1 and 2 are left out, while the rest give the class means
+    and a whitening, with one of `ridges` times the variance. The weights minimise the cross-entropy
+    of those left out, and stay near `shares` where these say little.
+    """
+    kernels, labels, turns = as_float(kernels), jnp.asarray(labels), jnp.asarray(turns)
+    shares, ridges = (jnp.asarray(x, kernels.dtype) for x in (shares, ridges))
+    targets = membership(labels, classes).astype(kernels.dtype)
+
+    def left_out(turn: Array) -> Array:
+        members = jnp.where((turns != turn)[:, None], targets, 0)
+        cosines = jax.lax.map(
+            lambda own: _whitened_cosines(own[0], members, own[1]), (kernels, ridges)
+        )
+        return jnp.where((turns == turn)[None, :, None], cosines, 0)
+
+    cosines = jax.lax.map(left_out, jnp.arange(3, dtype=turns.dtype)).sum(0)
+    scored = matmul(targets, targets.sum(0)) > 1
+
+    def mixture(logits: Array) -> Array:
+        return jax.nn.softmax(logits + jnp.log(shares))
+
+    def loss(parameters: tuple[Array, Array]) -> Array:
+        logits, heat = parameters
+        scores = jnp.exp(heat) * einsum("k,kic->ic", mixture(logits), cosines)
+        return jnp.sum(_cross_entropy(scores, targets), where=scored) + jnp.sum(logits**2) / 2
+
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
-    (logits, _), _ = jax.lax.fori_loop(0, steps, step, (start, optimiser.init(start)))
-    weights = mixture(logits)
-    return divide(weights, weights.sum())
+    return mixture(_minimised(loss, start, 50)[0])
 
 
 @functools.partial(jax.jit, static_argnames="classes")
@@ -127,7 +193,7 @@ def held_out_loss(
     held_out = _held_out(kernel + intercept, targets, ridge)
     held_out = divide(held_out, sqrt(held_out.var(where=real[:, None])))
     logits = jnp.geomspace(0.5, 4, 7, dtype=kernel.dtype)[:, None, None] * held_out[None]
-    errors = -jnp.sum(jax.nn.log_softmax(logits) * targets[None], 2)
+    errors = _cross_entropy(logits, targets[None])
     return jnp.sum(errors, 1, where=matmul(targets, targets.sum(0))[None, :] > 1).min()
 
 
