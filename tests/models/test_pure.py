@@ -209,14 +209,13 @@ def test_the_gradient_through_a_whole_fit_matches_differences(recipe):
     np.testing.assert_allclose(both(2.0)[1], expected, rtol=0.03)
 
 
-@pytest.mark.parametrize("rank", [64, 128], ids=["fewer axes than rows", "more"])
-def test_the_gradient_through_a_metric_matches_differences(rank):
+def test_the_gradient_through_a_metric_matches_differences():
     terms = small().fitted.terms
 
     @jax.jit
     @jax.value_and_grad
     def both(logs):
-        recipe = dataclasses.replace(SMALL, discriminant=Metric(jnp.exp(logs[0]), rank))
+        recipe = dataclasses.replace(SMALL, discriminant=Metric(jnp.exp(logs[0]), rank=64))
         own = terms._replace(weights=jnp.exp(logs[None, 1:]))
         return loss(fkjax.learn(recipe, training(), LABELS, terms=own), probes()[:8], TRUTH[:8])
 

@@ -4,12 +4,12 @@ import numpy as np
 import fkjax
 from fkjax import recipes
 from fkjax.recognition import sweep
-from tests.recognition.people import LABELS, PEOPLE, RECIPES, probes, training, uncalibrated
+from tests.recognition.people import LABELS, PEOPLE, SMALL, probes, training, uncalibrated
 
 SETTINGS = [
     recipes.mrfk(batch_size=4),
     recipes.mrfk(batch_size=None),
-    RECIPES["default"],
+    SMALL,
     recipes.mrfk(batch_size=4, cumulative=True),
     recipes.hmrfk(batch_size=4),
     recipes.single_resolution(level=2, features=5, batch_size=4),
