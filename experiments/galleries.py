@@ -16,6 +16,7 @@ from experiments import runner
 from experiments.runner import Report, Study
 from experiments.study_parts import people
 from experiments.support import list_flags
+from experiments.support.quiet import quiet
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots
@@ -78,6 +79,7 @@ def _enroll_seconds(source: Source, model: Model, rows: np.ndarray) -> Row:
     return seconds
 
 
+@quiet()
 def _gallery(source: Source, everyone: Sequence[np.ndarray], values: flags.FlagValues) -> Row:
     train, labels = _rows(everyone, slice(_TRAINED))
     test, truth = _rows(everyone, slice(_TRAINED, _TRAINED + _TESTED))

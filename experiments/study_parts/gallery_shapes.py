@@ -17,6 +17,7 @@ from experiments.runner import Report
 from experiments.study_parts import other_sets, people
 from experiments.study_parts.other_sets import Labelled
 from experiments.support import common_flags, list_flags
+from experiments.support.quiet import quiet
 from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import plots, recipes
@@ -207,6 +208,7 @@ def draw(
     )
 
 
+@quiet()
 def _model(shape: Shape, gallery: Labelled, options: dict) -> Model:
     count = len(shape.sizes)
     start = gallery.take(gallery.labels < count - shape.enrolled) if shape.enrolled else gallery
@@ -236,8 +238,9 @@ def _rates(source: Source, shape: Shape, drawn: Draw, given: np.ndarray, options
         clean = _model(shape, Labelled(images[drawn.gallery], drawn.labels), options)
         shares["no_slip"] = _named(clean, probes) == truth
     suspected = np.isin(np.arange(len(model.gallery.labels)), model.suspects)
-    # Of two names for one person, neither is the right one.
-    doubtful = (drawn.labels == 0 if shape.slip is two_names else wrong)[: len(suspected)]
+    doubtful = wrong[: len(suspected)]  # Those who were removed came last.
+    if shape.slip is two_names:  # Neither name is the right one, and they are doubted as a pair.
+        doubtful, suspected = drawn.labels == 0, suspected | np.isin(given, model.doubts.twins)
     shares |= {"found": suspected[doubtful], "blamed": suspected[~doubtful]}
     percents = {f"{name}_percent": 100 * own.mean() for name, own in shares.items() if len(own)}
     return {"stranger_images": len(drawn.strangers), "known_images": len(probes), **percents}

@@ -45,7 +45,8 @@ def fits(monkeypatch):
     def model(images, labels, **fields):
         gallery = types.SimpleNamespace(images=images, labels=labels)
         fields |= {"classes": np.unique(labels), "suspects": np.arange(2)}
-        return types.SimpleNamespace(gallery=gallery, **fields)
+        doubts = types.SimpleNamespace(twins=np.array([[0, 20]]))
+        return types.SimpleNamespace(gallery=gallery, doubts=doubts, **fields)
 
     def fit(images, labels, background=None, **_):
         made.append(model(images, labels, background=background))
@@ -114,6 +115,7 @@ def test_the_shapes_rates_slips_and_skips(fits, capsys):
     assert wrong.sum() == 5
     assert float(rows[2]["found_percent"]) == pytest.approx(100 * wrong[:2].sum() / 5)
     assert float(rows[2]["blamed_percent"]) == pytest.approx(100 * np.sum(~wrong[:2]) / 85)
+    assert (rows[3]["found_percent"], rows[3]["blamed_percent"]) == ("100.0", "0.0")
     assert "too few people or photos: 45_and_3" in capsys.readouterr().out
     assert runner.run(verification.STUDY, ["--flagfile=out/flags.cfg", "--out=out"]) == 0
     assert "already holds 2 of 2" in capsys.readouterr().err
