@@ -58,7 +58,7 @@ def default(**fields: Any) -> FaceKernel:
         discriminant=Metric() if fields.get("batch_size") is None else KDA(),
         registration=8,
         warp=4,
-        smears=(0.0, 1.0, 2.0),
+        smears=(0.0, 1.0, 3.0),
         jitter=Jitter(mirror=True, copies=12, shift=4.0, spoil=True),
         bandwidth=_BANDWIDTH,
         sample=384,

@@ -7,19 +7,21 @@ import numpy as np
 from absl import flags
 
 from fkjax import data_flags, metrics
-from fkjax.cli import inputs
+from fkjax.cli import inputs, training
 from fkjax.cli.console import count, row, say
 from fkjax.io.dataset import Dataset
-from fkjax.io.intake import Intake
 from fkjax.io.notes import some
 from fkjax.io.splits import split
-from fkjax.models.fitting import fit
+from fkjax.models import doubts
 from fkjax.models.matching import Matches, match
 from fkjax.models.model import Model
 
 Measures = dict[str, float | None]
 
-_FITTING = ("train_per_class", "strangers", "repeats", "seed", "recipe", "false_accept_rate")
+_FITTING = (
+    *("train_per_class", "strangers", "repeats", "seed", "recipe"),
+    *("background", "background_pattern", "gallery_teaches"),
+)
 
 
 def evaluate(options: flags.FlagValues, path: str) -> None:
@@ -36,12 +38,10 @@ def evaluate(options: flags.FlagValues, path: str) -> None:
         row("mean", *(float(np.mean(column)) if column else None for column in columns))
 
 
-def _load(options: flags.FlagValues, path: str, intake: Intake | None = None) -> Dataset:
-    data = data_flags.load(options, path, intake)
+def _tell_left_out(data: Dataset) -> None:
     if data.left_out:
         total = len(data.labels) + len(data.left_out)
         say(f"The rates do not count the {len(data.left_out):,} of {total:,} images left out")
-    return data
 
 
 def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
@@ -49,7 +49,8 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
         if options[name].present:
             raise ValueError(f"--{name} is for fitting, so it does not go with --model.")
     model = inputs.model(options)
-    data = _load(options, path, inputs.intake(options, model))
+    data = data_flags.load(options, path, inputs.intake(options, model))
+    _tell_left_out(data)
     file = inputs.embedding_file(options, model)
     vectors = file.of_all(data.paths, list(data.images)) if file else None
     held = inputs.first_copies(model, data.images, vectors) < len(model.gallery.labels)
@@ -58,50 +59,57 @@ def _of_model(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Me
         raise ValueError(f"{path} has only training images. Give other photos, or omit --model.")
     if len(test) < len(held):
         say(f"Left out {count(len(held) - len(test), 'training image')}")
-    yield "model", _test(model, data, vectors, test)
+    rate = options.false_accept_rate if options["false_accept_rate"].present else None
+    yield "model", _test(model, data, vectors, test, rate)
 
 
 def _of_recipe(options: flags.FlagValues, path: str) -> Iterator[tuple[object, Measures]]:
-    recipe = inputs.recipe(options)
-    data = _load(options, path)
-    vectors = inputs.embeddings(options, data)
+    training.recipe(options)
+    given = training.apart(training.load(options, path))
+    data, vectors, _ = given
+    _tell_left_out(data)
     repeats = options.repeats if data.train is None or options.strangers else 1
+    told: set[str] = set()
     for seed in range(options.seed, options.seed + repeats):
-        train, test = _open_split(data, options.train_per_class, options.strangers, seed)
+        train, test = _open_split(options, data, seed)
         if seed == options.seed and len(untested := np.setdiff1d(data.labels, data.labels[test])):
             say(f"No image is left to test {some(untested.tolist())} on")
         say(f"Split {seed}: fitting to {len(train):,} images, testing on {len(test):,}")
-        model = fit(
-            data.images[train],
-            data.labels[train],
-            recipe=recipe,
-            embeddings=None if vectors is None else vectors[train],
-            false_accept_rate=options.false_accept_rate,
-            preprocessing=data.preprocessing,
-        )
-        if seed == options.seed and model.thresholds and model.thresholds.note:
-            say(model.thresholds.note)
+        model = training.fit(options, given, train)
+        for line in doubts.messages(model, [data.paths[at] for at in train]):
+            if line not in told:
+                told.add(line)
+                say(line)
         yield seed, _test(model, data, vectors, test)
 
 
-def _test(model: Model, data: Dataset, vectors: np.ndarray | None, rows: np.ndarray) -> Measures:
+def _test(
+    model: Model,
+    data: Dataset,
+    vectors: np.ndarray | None,
+    rows: np.ndarray,
+    rate: float | None = None,
+) -> Measures:
     names = inputs.Names(model)
     vectors = None if vectors is None else vectors[rows]
-    found = match(model, data.images[rows], embeddings=vectors, detect=False)
+    found = match(
+        model, data.images[rows], embeddings=vectors, false_accept_rate=rate, detect=False
+    )
     return measure(found, np.array([names.find(label) for label in data.labels[rows].tolist()]))
 
 
 def _open_split(
-    data: Dataset, train_per_class: int, strangers: float, seed: int
+    options: flags.FlagValues, data: Dataset, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Splits the images, then moves all those of a share of the people to the test side."""
-    train, test = split(data, train_per_class=train_per_class, seed=seed, allow_fewer=True)
+    strangers = options.strangers
+    train, test = split(data, train_per_class=options.train_per_class, seed=seed, allow_fewer=True)
     people = np.random.default_rng(seed).permutation(np.unique(data.labels[train]))
     outside = people[: max(1, round(strangers * len(people))) if strangers else 0]
-    if len(people) - len(outside) < 2:
+    if len(people) - len(outside) < (2 if options.background is None else 1):
         raise ValueError(
             f"{count(len(people), 'person', 'people')} and --strangers={strangers:g} leave fewer "
-            "than two to tell apart."
+            "than a model needs: two, or one with --background."
         )
     moved = np.isin(data.labels[train], outside)
     return train[~moved], np.concatenate([test, train[moved]])
@@ -114,9 +122,7 @@ def measure(found: Matches, columns: np.ndarray) -> Measures:
     """
     known = columns >= 0
     own = columns[:, None] == np.arange(found.scores.shape[1])
-    best = found.scores.argmax(axis=1)
-    accepted = found.identified[np.arange(len(best)), best]
-    right = best == columns
+    accepted, right = found.named >= 0, found.scores.argmax(axis=1) == columns
     return {
         "people": found.scores.shape[1],
         "known_images": int(known.sum()),
@@ -128,7 +134,9 @@ def measure(found: Matches, columns: np.ndarray) -> Measures:
         "true_claims_accepted": _rate(found.verified[own]),
         "false_claims_accepted": _rate(found.verified[~own]),
         "equal_error_rate": (
-            metrics.equal_error_rate(found.scores[own], found.scores[~own]) if own.any() else None
+            metrics.equal_error_rate(found.scores[own], found.scores[~own])
+            if own.any() and not own.all()
+            else None
         ),
     }
 

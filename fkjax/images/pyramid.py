@@ -76,18 +76,28 @@ def pool(
     return _separable(images, *(_cell_means(n, -(-n // step), sigma) for n in images.shape[-2:]))
 
 
+def _reflecting_blur(length: int, sigma: Array) -> Float[Array, "length length"]:
+    """Damps each cosine, so `sigma` may be traced."""
+    turns = np.pi * np.arange(length) / length
+    cosines = np.cos(np.outer(turns, np.arange(length) + 0.5))
+    cosines = (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(sigma.dtype)
+    gains = jnp.exp(-((turns.astype(sigma.dtype) * sigma) ** 2) / 2)
+    return einsum("kv,k,kw->vw", cosines, gains, cosines)
+
+
 @jax.jit
 def smear(maps: Maps, sigma: Scalar) -> Float[Array, "images height width channels"]:
-    """Blurs `maps` along their rows by `sigma` cells, reflecting at the edges. Zero is no change.
+    """Blurs `maps` by `sigma` cells across and a quarter of that down, as a turning head would.
 
-    It damps each cosine along the row, so `sigma` may be traced.
+    The edges reflect, and zero is no change.
     """
     maps = as_float(maps)
-    turns = np.pi * np.arange(maps.shape[2]) / maps.shape[2]
-    cosines = np.cos(np.outer(turns, np.arange(maps.shape[2]) + 0.5))
-    cosines = (cosines / np.linalg.norm(cosines, axis=1, keepdims=True)).astype(maps.dtype)
-    gains = jnp.exp(-((turns.astype(maps.dtype) * jnp.asarray(sigma, maps.dtype)) ** 2) / 2)
-    return einsum("vw,nhwc->nhvc", einsum("kv,k,kw->vw", cosines, gains, cosines), maps)
+    sigma = jnp.asarray(sigma, maps.dtype)
+    down, across = (
+        _reflecting_blur(maps.shape[1], sigma / 4),
+        _reflecting_blur(maps.shape[2], sigma),
+    )
+    return einsum("uh,nhvc->nuvc", down, einsum("vw,nhwc->nhvc", across, maps))
 
 
 @functools.partial(jax.jit, static_argnames=("sigma", "orders", "step"))

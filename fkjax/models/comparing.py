@@ -38,7 +38,7 @@ def _vectors(model: Model, faces: Faces) -> np.ndarray:
     return np.asarray(templates.embed_faces(model.fitted, faces))
 
 
-def _usable_vectors(
+def usable_vectors(
     model: Model, images: Any, embeddings: ArrayLike | None, arrays: Named, detect: bool | None
 ) -> np.ndarray:
     """Returns the vectors, with NaN for those that show no face."""
@@ -50,7 +50,8 @@ def _usable_vectors(
     )
 
 
-def _least(model: Model, rate: float | None) -> float:
+def threshold(model: Model, rate: float | None) -> float:
+    """Returns the score that two faces of one person must pass, for a rate or the model's own."""
     check_metric(model)
     least = trust.thresholds(model, rate).compare
     assert least is not None
@@ -100,9 +101,9 @@ def compare(
     >>> fkjax.compare(model, data.images[390], data.images[[392, 200]]).same.tolist()
     [True, False]
     """
-    least = _least(model, false_accept_rate)
-    first = _usable_vectors(model, images, embeddings, arrays, detect)
-    second = _usable_vectors(model, others, other_embeddings, other_arrays, detect)
+    least = threshold(model, false_accept_rate)
+    first = usable_vectors(model, images, embeddings, arrays, detect)
+    second = usable_vectors(model, others, other_embeddings, other_arrays, detect)
     if len(first) != len(second) and 1 not in (len(first), len(second)):
         raise ValueError(
             f"images has {len(first)} and others {len(second)}; give as many of each, or one"
@@ -129,8 +130,13 @@ def cluster(
     >>> fkjax.cluster(model, data.images[[390, 200, 392]]).tolist()
     [0, 1, 0]
     """
-    least = _least(model, None)
-    vectors = _usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
-    usable, groups = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
-    groups[usable] = grouping.groups(vectors[usable], least)
-    return groups
+    least = threshold(model, None)
+    vectors = usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
+    return groups(vectors, least)
+
+
+def groups(vectors: np.ndarray, least: float) -> np.ndarray:
+    """Returns what `cluster` does, given the images' `usable_vectors` and the `threshold`."""
+    usable, numbers = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
+    numbers[usable] = grouping.groups(vectors[usable], least)
+    return numbers
