@@ -20,7 +20,8 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, plots
 from fkjax.io.pairs import Pairs, load_pairs
-from fkjax.models.comparing import cluster, compare
+from fkjax.models import probes, trust
+from fkjax.models.comparing import Comparison, cluster, embed
 from fkjax.models.fitting import fit
 from fkjax.models.model import Model
 
@@ -110,6 +111,15 @@ def _at_best(scores: np.ndarray, same: np.ndarray) -> Row:
     }
 
 
+def _compared(source: Source, model: Model, pairs: np.ndarray) -> Comparison:
+    """Returns what `compare` does, but embeds an image once, however many pairs it is in."""
+    rows, places = np.unique(pairs, return_inverse=True)
+    usable = probes.usable(model, source.faces(model.recipe.size).take(rows))
+    vectors = np.where(usable[:, None], embed(model, **source.given(rows)), np.nan)
+    scores = np.einsum("nd,nd->n", *vectors[places.T])
+    return Comparison(scores, scores > trust.thresholds(model, None).compare)
+
+
 def _clustered(trial: Trial, model: Model, unseen: np.ndarray) -> Row:
     data, rng = trial.source.data, np.random.default_rng(trial.seed)
     everyone = people.distinct_rows(data.images[unseen], data.labels[unseen])
@@ -135,8 +145,7 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     unseen, own = _unseen(labels, pairs, trial.repeat), pairs.folds == trial.repeat
     train, rate = np.flatnonzero(~unseen), values.false_accept_rate
     model = fit(labels=labels[train], false_accept_rate=rate, **source.given(train))
-    first, second = map(source.given, pairs.images[own].T)
-    found = compare(model, others=second["images"], other_arrays=second["arrays"], **first)
+    found = _compared(source, model, pairs.images[own])
     scores, same = np.nan_to_num(found.scores.astype(float), nan=_LEAST), pairs.same[own]
     trial.kept.update(scores=scores, same=same)
     yield {

@@ -71,9 +71,12 @@ def test_a_list_is_measured_as_the_public_functions_do_and_resumes(capsys, monke
     assert runner.run(pairs.STUDY, [*line, "--repeats=1"]) == 0
     assert "at compare's own threshold" in capsys.readouterr().out
     model = fkjax.fit(np.concatenate(images[2:]), np.repeat(np.arange(6), 3))
-    expected = fkjax.compare(model, images[0, [0, 2]], images[[0, 1], [1, 0]]).scores
+    expected = fkjax.compare(model, images[0, [0, 2]], images[[0, 1], [1, 0]])
     with np.load("out/repeats/0.npz") as saved:
-        np.testing.assert_allclose(saved["kept scores"], expected, atol=1e-5)
+        np.testing.assert_allclose(saved["kept scores"], expected.scores, atol=1e-5)
+    (row,) = csv.DictReader(Path("out/results.csv").read_text().splitlines())
+    accepted = [float(row[f"compare_{rate}_percent"]) / 100 for rate in ("tar", "far")]
+    assert accepted == expected.same.tolist()
 
     trained = []
     monkeypatch.setattr(pairs, "fit", lambda labels, **_: trained.append(set(labels)) or model)
