@@ -20,8 +20,7 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, plots
 from fkjax.io.pairs import Pairs, load_pairs
-from fkjax.models import probes, trust
-from fkjax.models.comparing import Comparison, cluster, embed
+from fkjax.models.comparing import Comparison, cluster, threshold, usable_vectors
 from fkjax.models.fitting import fit
 from fkjax.models.model import Model
 
@@ -101,9 +100,9 @@ def _unseen(labels: np.ndarray, pairs: Pairs, fold: int) -> np.ndarray:
 def _at_best(scores: np.ndarray, same: np.ndarray) -> Row:
     """Returns the measures that need no threshold from elsewhere."""
     genuine, impostor = scores[same], scores[~same]
-    threshold = pair_measures.best_threshold(scores, same)
+    best = pair_measures.best_threshold(scores, same)
     return {
-        "best_accuracy_percent": 100 * pair_measures.accuracy(scores, same, threshold),
+        "best_accuracy_percent": 100 * pair_measures.accuracy(scores, same, best),
         "auc_percent": 100 * pair_measures.area_under_roc(scores, same),
         "eer_percent": 100 * metrics.equal_error_rate(genuine, impostor),
         "tar_at_1_percent": 100 * metrics.tar_at_far(genuine, impostor, far=0.01),
@@ -114,10 +113,9 @@ def _at_best(scores: np.ndarray, same: np.ndarray) -> Row:
 def _compared(source: Source, model: Model, pairs: np.ndarray) -> Comparison:
     """Returns what `compare` does, but embeds an image once, however many pairs it is in."""
     rows, places = np.unique(pairs, return_inverse=True)
-    usable = probes.usable(model, source.faces(model.recipe.size).take(rows))
-    vectors = np.where(usable[:, None], embed(model, **source.given(rows)), np.nan)
+    vectors = usable_vectors(model, embeddings=None, **source.given(rows))
     scores = np.einsum("nd,nd->n", *vectors[places.T])
-    return Comparison(scores, scores > trust.thresholds(model, None).compare)
+    return Comparison(scores, scores > threshold(model, None))
 
 
 def _clustered(trial: Trial, model: Model, unseen: np.ndarray) -> Row:
