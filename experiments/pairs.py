@@ -20,7 +20,7 @@ from experiments.support.results import Results, Row
 from experiments.support.trial import Source, Trial
 from fkjax import metrics, plots
 from fkjax.io.pairs import Pairs, load_pairs
-from fkjax.models.comparing import cluster, compare
+from fkjax.models.comparing import Comparison, cluster, threshold, usable_vectors
 from fkjax.models.fitting import fit
 from fkjax.models.model import Model
 
@@ -100,14 +100,22 @@ def _unseen(labels: np.ndarray, pairs: Pairs, fold: int) -> np.ndarray:
 def _at_best(scores: np.ndarray, same: np.ndarray) -> Row:
     """Returns the measures that need no threshold from elsewhere."""
     genuine, impostor = scores[same], scores[~same]
-    threshold = pair_measures.best_threshold(scores, same)
+    best = pair_measures.best_threshold(scores, same)
     return {
-        "best_accuracy_percent": 100 * pair_measures.accuracy(scores, same, threshold),
+        "best_accuracy_percent": 100 * pair_measures.accuracy(scores, same, best),
         "auc_percent": 100 * pair_measures.area_under_roc(scores, same),
         "eer_percent": 100 * metrics.equal_error_rate(genuine, impostor),
         "tar_at_1_percent": 100 * metrics.tar_at_far(genuine, impostor, far=0.01),
         "tar_at_0.1_percent": 100 * metrics.tar_at_far(genuine, impostor, far=0.001),
     }
+
+
+def _compared(source: Source, model: Model, pairs: np.ndarray) -> Comparison:
+    """Returns what `compare` does, but embeds an image once, however many pairs it is in."""
+    rows, places = np.unique(pairs, return_inverse=True)
+    vectors = usable_vectors(model, embeddings=None, **source.given(rows))
+    scores = np.einsum("nd,nd->n", *vectors[places.T])
+    return Comparison(scores, scores > threshold(model, None))
 
 
 def _clustered(trial: Trial, model: Model, unseen: np.ndarray) -> Row:
@@ -135,8 +143,7 @@ def measure(trial: Trial, values: flags.FlagValues) -> Iterator[Row]:
     unseen, own = _unseen(labels, pairs, trial.repeat), pairs.folds == trial.repeat
     train, rate = np.flatnonzero(~unseen), values.false_accept_rate
     model = fit(labels=labels[train], false_accept_rate=rate, **source.given(train))
-    first, second = map(source.given, pairs.images[own].T)
-    found = compare(model, others=second["images"], other_arrays=second["arrays"], **first)
+    found = _compared(source, model, pairs.images[own])
     scores, same = np.nan_to_num(found.scores.astype(float), nan=_LEAST), pairs.same[own]
     trial.kept.update(scores=scores, same=same)
     yield {
