@@ -50,7 +50,7 @@ def model(options: flags.FlagValues, *, metric: bool = False, calibrated: bool =
             "apart. Fit it again with a rate."
         )
     if calibrated and loaded.thresholds:
-        _ = loaded.thresholds.personal  # It may raise an error, which must come before any output.
+        loaded.thresholds.check()
     check_embeddings(options, loaded)
     return loaded
 

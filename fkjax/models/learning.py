@@ -120,7 +120,9 @@ def learned(
     thresholds, found = None, Doubts.none()
     if false_accept_rate is not None:
         own = Gallery(taught, numbers)
-        thresholds, found = trust.calibrated(recipe, fitted, own, impostors, false_accept_rate)
+        thresholds, found = trust.calibrated(
+            recipe, fitted, own, impostors, false_accept_rate, len(classes)
+        )
     del impostors
     # From the teachers' numbers to the gallery's.
     mine = rows < len(faces)

@@ -50,12 +50,12 @@ def _matched(
     detect: bool | None,
     rate: float | None,
 ) -> Iterator[Matches]:
-    limits = trust.thresholds(model, rate).personal
+    limits = trust.thresholds(model, rate)
     for faces in probes.chunks(model, images, embeddings, arrays, detect, faceless=[]):
         values = _scores(model, faces)  # A photo without its one face has become a blank.
-        usable = probes.usable(model, faces)[:, None]
+        levels, usable = limits.levelled(values), probes.usable(model, faces)[:, None]
         yield Matches(
-            values, usable & (values > limits.identify), usable & (values > limits.verify)
+            values, usable & (levels > limits.identify), usable & (levels > limits.verify)
         )
 
 

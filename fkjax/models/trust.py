@@ -26,6 +26,7 @@ def thresholds(model: Model, false_accept_rate: float | None) -> Thresholds:
     """Returns a model's thresholds, for this rate or its own."""
     if model.thresholds is None:
         raise ValueError("the model has no thresholds; fit it with a false_accept_rate")
+    model.thresholds.check()
     return model.thresholds.at(false_accept_rate)
 
 
@@ -41,12 +42,22 @@ def _width(fitted: Fitted) -> float:
 
 
 def calibrated(
-    recipe: Recipe, fitted: Fitted, taught: Gallery, held_out: Sequence[HeldOut], rate: float
+    recipe: Recipe,
+    fitted: Fitted,
+    taught: Gallery,
+    held_out: Sequence[HeldOut],
+    rate: float,
+    gallery: int = 0,
 ) -> tuple[Thresholds, Doubts]:
-    """Returns the thresholds and doubts of the people who taught `fitted`."""
+    """Returns the thresholds and doubts of the people who taught `fitted`.
+
+    `gallery` is the number of people that probes will meet, if not these.
+    """
     people = int(taught.labels.max()) + 1
     if has_metric(recipe):
-        return calibration.calibrate(held_out, taught.labels, rate, Prior(_width(fitted), people))
+        return calibration.calibrate(
+            held_out, taught.labels, rate, Prior(_width(fitted), people), gallery
+        )
     if people >= ENOUGH:
         return calibration.calibrate(held_out, taught.labels, rate)
     best = [fold.scores.max(1) for fold in held_out] or [[-np.inf]]

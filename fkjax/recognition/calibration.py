@@ -22,7 +22,14 @@ from fkjax.recognition.recipe import (
     score_maps,
 )
 from fkjax.recognition.suspects import Doubts
-from fkjax.recognition.thresholds import CHANCES, SHAPE, Thresholds, read
+from fkjax.recognition.thresholds import (
+    CHANCES,
+    SHAPE,
+    Thresholds,
+    probe_scales,
+    read,
+    trust_in_spread,
+)
 from fkjax.tracing import concatenate, on_device, take
 
 _FOLDS = 4  # Each costs a solve, and with fewer the model that is tested would be much smaller.
@@ -102,9 +109,9 @@ def _curve(scores: np.ndarray, pairs: int, rarest: float, prior: np.ndarray | No
         return prior
     rarest = min(_BULK, max(rarest, _COUNTED / len(scores)))
     counted = rarest < CHANCES
-    *curve, anchor = np.quantile(scores, 1 - np.append(CHANCES[counted], rarest))
+    *curve, anchor = np.quantile(scores, 1 - np.append(CHANCES[counted], rarest)).tolist()
     tail = curve[0] + (anchor - curve[0]) * SHAPE[~counted] / read(SHAPE, rarest)
-    result, weight = np.append(curve, tail), pairs
+    result, weight = np.r_[curve, tail], pairs
     if prior is not None:
         weight += _PRIOR
         result = (pairs * result + _PRIOR * prior) / weight
@@ -150,7 +157,7 @@ def _impostors(held_out: Sequence[HeldOut], labels: np.ndarray, found: Doubts) -
 def _personal(scores: np.ndarray, people: float, shifted: bool) -> tuple[np.ndarray, np.ndarray]:
     """Returns each class's offset and scale, as far as so many impostors can tell them."""
     known = ~np.isnan(scores)
-    counts, values = np.maximum(known.sum(0), 1), np.where(known, scores - np.nanmedian(scores), 0)
+    counts, values = np.maximum(known.sum(0), 1), np.where(known, scores, 0)
     offsets = values.sum(0) / counts
     offsets = (offsets - np.median(offsets)) * (shifted * people / (people + 2))
     spreads = np.abs(values - offsets.astype(values.dtype)).sum(0, where=known) / counts
@@ -160,37 +167,55 @@ def _personal(scores: np.ndarray, people: float, shifted: bool) -> tuple[np.ndar
 
 
 def calibrate(
-    held_out: Sequence[HeldOut], labels: np.ndarray, rate: float, prior: Prior | None = None
+    held_out: Sequence[HeldOut],
+    labels: np.ndarray,
+    rate: float,
+    prior: Prior | None = None,
+    gallery: int = 0,
 ) -> tuple[Thresholds, Doubts]:
     """Returns thresholds for a training set's people, and the labels that they did not trust.
 
     A metric's `prior` stands in for the strangers whom few people cannot supply. Without one there
-    must be `ENOUGH` people.
+    must be `ENOUGH` people. `gallery` is the number of people that probes will meet, if not these.
     """
     people = int(labels.max()) + 1
-    offsets, scales, found = np.zeros(people), np.ones(people), Doubts.none()
+    offsets, scales, found, variance = np.zeros(people), np.ones(people), Doubts.none(), 0.0
     others = people - people / max(len(held_out), 1)  # Those whom each person meets as strangers.
+    crowd = trust_in_spread(gallery or people) if prior else 0
+    shrinkage = prior.shrinkage if prior else 1
 
-    def curve(impostors: _Impostors, rarest: float) -> np.ndarray:
-        middle = np.nanmedian(impostors.scores) if len(impostors.scores) else 0
-        scores = ((impostors.scores - middle - offsets) / scales).ravel()
-        scores = middle + scores[~np.isnan(scores)] * (prior.shrinkage if prior else 1)
-        return _curve(scores, int(people * others), rarest, prior and prior.curve)
+    def curve(scores: np.ndarray, rarest: float) -> np.ndarray:
+        known = scores[~np.isnan(scores)] * shrinkage
+        return _curve(known, int(people * others), rarest, prior.curve if prior else None)
 
     impostors = _impostors(held_out, labels, found)
     if held_out:
         reviews = [suspects.review(own.rows, labels, own.scores, own.vectors) for own in held_out]
         review = concatenate(reviews)
         prior = prior and prior.given(review.own)
-        found = suspects.doubts(review, labels, curve(impostors, _BULK), people)
+        found = suspects.doubts(review, labels, curve(impostors.scores, _BULK), people)
         impostors = _impostors(held_out, labels, found)
-        if not np.isnan(impostors.scores).all():
-            # Under a metric strangers average zero against everyone, whatever their images.
-            offsets, scales = _personal(impostors.scores, others, shifted=prior is None)
+    scores = impostors.scores
+    if not np.isnan(scores).all():
+        middle = np.nanmedian(scores)
+        # Under a metric strangers average zero against everyone, whatever their images.
+        offsets, scales = _personal(scores - middle, others, shifted=prior is None)
+        scales **= 1 - crowd / 2  # The probes' own scales then do part of the work.
+        variance = float(np.nanmean(scores**2)) if prior else 0.0
+        both = probe_scales(scores, variance, gallery or people) * np.float32([scales])
+        scores = middle + (scores - middle - np.float32([offsets])) / both
+    own = curve(scores, _NAMED / people)
     pairs = prior and _curve(impostors.cosines, impostors.couples, 0.01, prior.pairs).tolist()
-    fields = curve(impostors, _NAMED / people).tolist(), offsets.tolist(), scales.tolist()
-    own, *personal = map(tuple, fields)
-    return Thresholds(rate, people, own, tuple(pairs) if pairs else None, *personal), found
+    limits = Thresholds(
+        rate,
+        people,
+        tuple(own.tolist()),
+        tuple(pairs) if pairs else None,
+        tuple(offsets.tolist()),
+        tuple(scales.tolist()),
+        variance * shrinkage**2,
+    )
+    return limits, found
 
 
 def is_lopsided(labels: np.ndarray) -> bool:
