@@ -119,8 +119,10 @@ def fit(
     reader, steps = intake.of_training(pictures, preprocessing, detect)
     size = recipe.size
     faces, names = _with_a_face(reader, pictures, names, lambda own: prepare(own, size, given))
-    others = background and Background(*_background(background, reader, faces), not gallery_teaches)
-    model = learning.learned(recipe, faces, names, false_accept_rate, steps, others or None)
+    others = None
+    if background is not None:
+        others = Background(*_background(background, reader, faces), not gallery_teaches)
+    model = learning.learned(recipe, faces, names, false_accept_rate, steps, others)
     return doubts.told(model)
 
 
@@ -179,8 +181,10 @@ def remove(model: Model, labels: ArrayLike) -> Model:
     """
     (faces, numbers), columns = model.gallery, model.columns(labels, "labels")
     gone, first = np.isin(numbers, columns), len(numbers) - model.enrolled
+    background = model.background
+    if background is not None:  # Someone may have been enrolled from it.
+        background = learning.without(background, model.classes[columns], faces.take(gone))
     faces, names = faces.take(~gone), model.classes[numbers[~gone]]
-    background = learning.without(model.background, model.classes[columns])
     taught = gone[:first].any() and not (background and background.alone)
     if has_metric(model.recipe) and not taught and background is model.background:
         return learning.regrouped(model, faces, names, np.where(gone, -1, np.cumsum(~gone) - 1))

@@ -37,9 +37,9 @@ def check_size(recipe: Recipe, labels: np.ndarray, background: bool, bands: int 
     most, images = (
         (MAX_PEOPLE, MAX_IMAGES) if has_metric(recipe) else (MAX_KERNEL_PEOPLE, MAX_TEACHERS)
     )
-    # A template grows with the bands, as the images do.
     scale = bands if has_metric(recipe) else max(1, bands / _BANDS)
-    most, images = int(most / scale), int(images / scale)
+    # The templates of colour images are half as long again, and a file must hold them.
+    most, images = most // (2 if bands > 1 and has_metric(recipe) else 1), int(images / scale)
     if people > most or len(labels) > images:
         raise ValueError(
             f"{len(labels):,} images of {people:,} people are past the limit of {images:,} images "
@@ -48,11 +48,13 @@ def check_size(recipe: Recipe, labels: np.ndarray, background: bool, bands: int 
         )
 
 
-def without(background: Background | None, people: np.ndarray) -> Background | None:
-    """Returns the background less anyone of these names. Numbers are not names."""
-    if background is None or background.labels.dtype.kind not in "US":
-        return background
-    return _some_of(background, places(background.labels, people) < 0)
+def without(background: Background, people: np.ndarray, faces: Faces) -> Background:
+    """Returns the background less anyone who has one of these names or faces. Numbers name nobody."""
+    ids = content_ids([*faces.images, *background.faces.images])[len(faces) :]
+    shared = np.isin(background.labels, background.labels[ids < len(faces)])
+    if background.labels.dtype.kind in "US":
+        shared |= places(background.labels, people) >= 0
+    return _some_of(background, ~shared)
 
 
 def _some_of(background: Background, rows: np.ndarray) -> Background:
@@ -63,10 +65,7 @@ def _some_of(background: Background, rows: np.ndarray) -> Background:
 
 def _strangers(background: Background, gallery: Gallery, classes: np.ndarray) -> Background:
     """Leaves out whoever is in the gallery too, by name or by a shared image."""
-    ids = content_ids([*gallery.faces.images, *background.faces.images])[len(gallery.labels) :]
-    shared = np.isin(background.labels, background.labels[ids < len(gallery.labels)])
-    rest = without(_some_of(background, ~shared), classes)
-    assert rest is not None
+    rest = without(background, classes, gallery.faces)
     if gone := np.setdiff1d(background.labels, rest.labels).tolist():
         tell([], f"Left out of the background, as they are in the gallery: {some(gone)}")
     if len(np.unique(rest.labels)) < 2:
@@ -86,7 +85,7 @@ def _teachers(
         others = np.unique(background.labels, return_inverse=True)[1] + everyone.max() + 1
         everyone, faces = np.append(everyone, others), concatenate([faces, background.faces])
     first = len(gallery.labels) if background is not None and background.alone else 0
-    most = MAX_TEACHERS * _BANDS // max(_BANDS, faces.images.shape[3] ** 2)
+    most = MAX_TEACHERS * _BANDS // max(_BANDS, faces.images.shape[3])
     rows = first + batches.sample(everyone[first:], most)
     return faces.take(rows), everyone[rows], rows
 

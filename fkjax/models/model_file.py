@@ -289,7 +289,7 @@ def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]
     images, resembled, twins = (np.array(header["doubts"][name], int) for name in Doubts._fields)
     doubts = Doubts(images, resembled, twins.reshape(-1, 2))
     doubts.renumbered(gallery.labels, np.arange(len(classes)))  # Raises if one is out of range.
-    if limits and not len(limits.personal.verify if limits.curve else classes) == len(classes):
+    if limits and not len(limits.offsets) == len(limits.scales) == len(classes):
         raise ValueError("its thresholds and classes do not agree")
     background = header["background"] and Background(
         *_people(arrays, recipe, _BACKGROUND), bool(header["background"]["alone"])

@@ -136,7 +136,12 @@ def _impostors(held_out: Sequence[HeldOut], labels: np.ndarray, found: Doubts) -
     sizes = np.bincount(labels)
     even = ranks(labels) % np.ceil(sizes / (2 * np.median(sizes))).astype(int)[labels] == 0
     links = np.concatenate([found.twins, np.c_[labels[found.images], found.resembled]])
-    rows, theirs, cosines, couples = [np.zeros((0, len(sizes)), np.float32)], [labels[:0]], [[]], 0
+    rows, theirs, cosines, couples = (
+        [np.zeros((0, len(sizes)), np.float32)],
+        [labels[:0]],
+        [np.zeros(0)],
+        0,
+    )
     for fold in held_out:
         kept = np.flatnonzero(even[fold.rows])
         kept = kept[:: -(-len(kept) // _STRANGERS)]
@@ -202,8 +207,8 @@ def calibrate(
         offsets, scales = _personal(scores - middle, others, shifted=prior is None)
         scales **= 1 - crowd / 2  # The probes' own scales then do part of the work.
         variance = float(np.nanmean(scores**2)) if prior else 0.0
-        both = probe_scales(scores, variance, gallery or people) * np.float32([scales])
-        scores = middle + (scores - middle - np.float32([offsets])) / both
+        both = probe_scales(scores, variance, gallery or people) * scales.astype(np.float32)
+        scores = middle + (scores - middle - offsets.astype(np.float32)) / both
     own = curve(scores, _NAMED / people)
     pairs = prior and _curve(impostors.cosines, impostors.couples, 0.01, prior.pairs).tolist()
     limits = Thresholds(

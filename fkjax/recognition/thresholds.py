@@ -96,5 +96,5 @@ class Thresholds:
     def levelled(self, scores: np.ndarray) -> np.ndarray:
         """Returns scores [probes, classes] as they would be for the usual person and probe."""
         middle, scales = self.curve[0], probe_scales(scores, self.variance, len(self.scales))
-        own = (scores - middle - np.float32([self.offsets])) / np.float32([self.scales])
-        return middle + own / scales
+        offsets, own = np.array([[self.offsets], [self.scales]], np.float32)
+        return middle + (scores - middle - offsets) / (own * scales)

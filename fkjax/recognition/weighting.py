@@ -115,7 +115,7 @@ def _block_factors(
     for number, block in enumerate(blocks):
         of_slot[feature_map.slots(own, block)] = number
     shares = stack([take(given, of_slot == number).sum() for number in range(len(blocks))])
-    ridges = np.float32([Metric().relative_ridge(*block.shape) for block in vectors])
+    ridges = np.array([Metric().relative_ridge(*block.shape) for block in vectors], np.float32)
     options = {"classes": len(people), "shares": shares, "ridges": ridges}
     turns = batches.ranks(labels) % 3
     learned = on_host(one_at_a_time(cosine_weights)(kernels, labels, turns, **options))

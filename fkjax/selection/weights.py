@@ -170,7 +170,7 @@ def cosine_weights(
     def loss(parameters: tuple[Array, Array]) -> Array:
         logits, heat = parameters
         scores = jnp.exp(heat) * einsum("k,kic->ic", mixture(logits), cosines)
-        return jnp.sum(_cross_entropy(scores, targets), where=scored) + jnp.sum(logits**2) / 2
+        return jnp.sum(_cross_entropy(scores, targets), where=scored) + 4 * jnp.sum(logits**2)
 
     start = jnp.zeros(len(kernels), kernels.dtype), jnp.array(3, kernels.dtype)
     return mixture(_minimised(loss, start, 50)[0])
