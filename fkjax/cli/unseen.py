@@ -112,8 +112,7 @@ def cluster(options: flags.FlagValues, *sources: str) -> int:
         vectors.append(
             comparing.usable_vectors(model, batch.images, batch.embeddings, None, detect=False)
         )
-    least = comparing.threshold(model, None)
-    groups = comparing.groups(np.concatenate(vectors), least) if paths else np.zeros(0, int)
+    groups = comparing.groups(model, np.concatenate(vectors)) if paths else np.zeros(0, int)
     row("path", "group")
     for path, group in zip(paths, groups.tolist(), strict=True):
         row(path, None if group < 0 else group)

@@ -15,6 +15,8 @@ from fkjax.recognition import grouping, templates
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import has_metric
 
+_CROWD = 300  # Up to so many images, `cluster` joins at the threshold of `compare`.
+
 
 class Comparison(NamedTuple):
     """Each is [pairs]."""
@@ -130,13 +132,15 @@ def cluster(
     >>> fkjax.cluster(model, data.images[[390, 200, 392]]).tolist()
     [0, 1, 0]
     """
-    least = threshold(model, None)
+    threshold(model, None)  # Before any image is read.
     vectors = usable_vectors(model, grouping.limited(images), embeddings, arrays, detect)
-    return groups(vectors, least)
+    return groups(model, vectors)
 
 
-def groups(vectors: np.ndarray, least: float) -> np.ndarray:
-    """Returns what `cluster` does, given the images' `usable_vectors` and the `threshold`."""
+def groups(model: Model, vectors: np.ndarray) -> np.ndarray:
+    """Returns what `cluster` does, given the images' `usable_vectors`."""
+    # In a larger crowd a face meets more strangers, so each must pass more rarely.
+    rate = trust.thresholds(model, None).false_accept_rate * _CROWD / max(_CROWD, len(vectors))
     usable, numbers = ~np.isnan(vectors[:, 0]), np.full(len(vectors), -1)
-    numbers[usable] = grouping.groups(vectors[usable], least)
+    numbers[usable] = grouping.groups(vectors[usable], threshold(model, rate))
     return numbers

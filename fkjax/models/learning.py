@@ -49,7 +49,7 @@ def check_size(recipe: Recipe, labels: np.ndarray, background: bool, bands: int 
 
 
 def without(background: Background, people: np.ndarray, faces: Faces) -> Background:
-    """Returns the background less anyone who has one of these names or faces. Numbers name nobody."""
+    """Returns the background less anyone with one of these names or faces. Numbers name nobody."""
     ids = content_ids([*faces.images, *background.faces.images])[len(faces) :]
     shared = np.isin(background.labels, background.labels[ids < len(faces)])
     if background.labels.dtype.kind in "US":
