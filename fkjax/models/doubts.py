@@ -51,16 +51,13 @@ def messages(model: Labelled, names: Mapping[int, str] | Sequence[str] | None = 
     for one, other in ((people[a], people[b]) for a, b in model.doubts.twins):
         why = "differ only in case or spaces" * (_spelling(one) == _spelling(other))
         lines.append(f"{one!r} and {other!r} {why or 'look like one person'}")
-    called, places = (
-        dict(names if isinstance(names, Mapping) else enumerate(names or ())),
-        ranks(labels),
-    )
+    called = dict(names if isinstance(names, Mapping) else enumerate(names or ()))
+    places = ranks(labels)
     for row, column in zip(model.doubts.images.tolist(), model.doubts.resembled, strict=True):
         own = people[labels[row]]
-        what = f"{called[row]} is labelled {own!r}, but" if row in called else None
-        lines.append(
-            f"{what or f'Image {places[row] + 1} of {own!r}'} looks like {people[column]!r}"
-        )
+        held = f"The model's image {places[row] + 1} of {own!r}"
+        what = f"{called[row]} is labelled {own!r}, but" if row in called else held
+        lines.append(f"{what} looks like {people[column]!r}")
     return lines
 
 
@@ -74,10 +71,17 @@ def quietly() -> Iterator[None]:
         _quiet.reset(token)
 
 
-def told(model: Model, before: Model | None = None) -> Model:
-    """Logs the doubts that a model did not have `before`, and returns it."""
-    known = set(messages(before)) if before else set()
-    lines = [] if _quiet.get() else [line for line in messages(model) if line not in known]
+def told(model: Model, given: np.ndarray, before: Model | None = None) -> Model:
+    """Logs the doubts that a model did not have `before`, and returns it.
+
+    `given` holds the place among the caller's images of each of the gallery's last ones.
+    """
+    if _quiet.get():
+        return model
+    first, known = len(model.gallery.labels) - len(given), set(messages(before) if before else ())
+    rows = model.suspects[model.suspects >= first].tolist()
+    names = {row: f"images[{given[row - first]}]" for row in rows}
+    lines = [line for line in messages(model, names) if line not in known]
     for line in lines[:_SHOWN]:
         tell([], line)
     if len(lines) > _SHOWN:

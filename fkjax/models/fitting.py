@@ -11,7 +11,7 @@ from fkjax.io.intake import Intake
 from fkjax.io.notes import some, tell
 from fkjax.io.pictures import as_pictures
 from fkjax.io.preprocessing import Preprocessing
-from fkjax.models import doubts, intake, learning
+from fkjax.models import doubts, intake, learning, programs
 from fkjax.models.labels import checked_labels
 from fkjax.models.model import Background, Model, given_arrays
 from fkjax.recognition.faces import Faces, prepare
@@ -28,8 +28,8 @@ def _with_a_face(
     pictures: Sequence[Any],
     labels: np.ndarray,
     prepared: Callable[[Iterator], Faces],
-) -> tuple[Faces, np.ndarray]:
-    """Reads and prepares pictures, and leaves out the photos of no face or several."""
+) -> tuple[Faces, np.ndarray, np.ndarray]:
+    """Returns the faces, labels and places of the pictures, less photos of no face or several."""
     faceless: list[int] = []
     faces = prepared(reader.stream(pictures, faceless))
     kept = np.delete(np.arange(len(labels)), faceless)
@@ -37,12 +37,12 @@ def _with_a_face(
         raise ValueError("no image shows exactly one face; give other photos, or detect=False")
     if lost := np.setdiff1d(labels, labels[kept]).tolist():
         tell([], f"No usable image is left of {some(lost)}")
-    return (faces.take(kept), labels[kept]) if faceless else (faces, labels)
+    return faces.take(kept) if faceless else faces, labels[kept], kept
 
 
 def _more(
     reader: Intake, features: Features, images: Any, labels: Any, arrays: Mapping[str, Any]
-) -> tuple[Faces, np.ndarray]:
+) -> tuple[Faces, np.ndarray, np.ndarray]:
     """Prepares labelled images as the gallery's were. `labels` may be one label for all."""
     alone = not np.ndim(labels)
     pictures = list(as_pictures(images, None if alone else np.size(labels), reader.bands))
@@ -60,7 +60,7 @@ def _background(given: Any, reader: Intake, like: Faces) -> tuple[Faces, np.ndar
         if set(arrays) != set(like.arrays):
             wanted = " and ".join(like.arrays) or "images alone"
             raise ValueError(f"the gallery has {wanted}, so give the same, as its third item")
-        return _more(reader, Features.unlearned((), like), images, labels, arrays)
+        return _more(reader, Features.unlearned((), like), images, labels, arrays)[:2]
     except ValueError as error:
         raise type(error)(f"background: {error}") from None
 
@@ -118,18 +118,19 @@ def fit(
     learning.check_size(recipe, names, background is not None)
     reader, steps = intake.of_training(pictures, preprocessing, detect)
     size = recipe.size
-    faces, names = _with_a_face(reader, pictures, names, lambda own: prepare(own, size, given))
+    faces, names, kept = _with_a_face(reader, pictures, names, lambda x: prepare(x, size, given))
     others = None
     if background is not None:
         others = Background(*_background(background, reader, faces), not gallery_teaches)
     model = learning.learned(recipe, faces, names, false_accept_rate, steps, others)
-    return doubts.told(model)
+    return doubts.told(model, kept)
 
 
 def _relearned(
     model: Model, faces: Faces, labels: np.ndarray, background: Background | None
 ) -> Model:
     rate = model.thresholds.false_accept_rate if model.thresholds else None
+    programs.make_room((len(faces), len(np.unique(labels)), background and len(background.faces)))
     return learning.learned(
         model.recipe, faces, labels, rate, model.preprocessing, background, model
     )
@@ -158,14 +159,16 @@ def enroll(
     """
     reader, (known, numbers) = intake.of_model(model).for_more(detect=detect), model.gallery
     given, background = given_arrays(embeddings, arrays), model.background
-    new, names = _more(reader, model.fitted.features, images, labels, given)
+    new, names, kept = _more(reader, model.fitted.features, images, labels, given)
     faces, enrolled = concatenate([known, new]), model.enrolled + len(new)
     names = checked_labels(model.classes[numbers].tolist() + names.tolist(), len(faces))
     teachers = len(faces) - enrolled + (len(background.faces) if background else 0)
     settled = enrolled <= _GROWTH * teachers or (background is not None and background.alone)
     if has_metric(model.recipe) and settled:
-        return doubts.told(learning.regrouped(model, faces, names, np.arange(len(known))), model)
-    return doubts.told(_relearned(model, faces, names, background), model)
+        after = learning.regrouped(model, faces, names, np.arange(len(known)))
+    else:
+        after = _relearned(model, faces, names, background)
+    return doubts.told(after, kept, model)
 
 
 def remove(model: Model, labels: ArrayLike) -> Model:

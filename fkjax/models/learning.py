@@ -63,11 +63,18 @@ def _some_of(background: Background, rows: np.ndarray) -> Background:
     return Background(background.faces.take(rows), background.labels[rows], background.alone)
 
 
-def _strangers(background: Background, gallery: Gallery, classes: np.ndarray) -> Background:
-    """Leaves out whoever is in the gallery too, by name or by a shared image."""
+def _strangers(
+    background: Background, gallery: Gallery, classes: np.ndarray, again: bool
+) -> Background | None:
+    """Leaves out whoever is in the gallery too, by name or by a shared image.
+
+    A model that learns `again` does with what is left, so that nobody's removal is refused.
+    """
     rest = without(background, classes, gallery.faces)
     if gone := np.setdiff1d(background.labels, rest.labels).tolist():
         tell([], f"Left out of the background, as they are in the gallery: {some(gone)}")
+    if again and not background.alone:
+        return rest if len(rest.labels) else None
     if len(np.unique(rest.labels)) < 2:
         raise ValueError("the background needs at least two people who are not in the gallery")
     return rest
@@ -100,11 +107,11 @@ def learned(
     before: Model | None = None,
 ) -> Model:
     """Returns a new model. A recipe without a metric keeps the windows that it had `before`."""
-    check_size(recipe, labels, background is not None, faces.images.shape[3])
     classes, numbers = np.unique(labels, return_inverse=True)
     gallery, earlier = Gallery(faces, numbers.astype(np.int32)), None
     if background is not None:
-        background = _strangers(background, gallery, classes)
+        background = _strangers(background, gallery, classes, before is not None)
+    check_size(recipe, labels, background is not None, faces.images.shape[3])
     taught, who, rows = faces, gallery.labels, np.arange(len(faces))
     if has_metric(recipe):
         taught, who, rows = _teachers(gallery, background)
@@ -156,7 +163,10 @@ def regrouped(model: Model, faces: Faces, labels: np.ndarray, rows: np.ndarray) 
     classes, numbers = np.unique(labels, return_inverse=True)
     gallery, kept = Gallery(faces, numbers.astype(np.int32)), places(classes, model.classes)
     kept[np.bincount(model.gallery.labels)[kept] != np.bincount(numbers)] = -1
-    found = model.doubts.renumbered(rows, places(model.classes, classes))
     enrolled = len(faces) - int(np.sum(rows[: len(rows) - model.enrolled] >= 0))
+    # More images bring a better review, but not of a teacher: a metric learns a wrong label too.
+    alone = model.background is not None and model.background.alone
+    again = np.setdiff1d(np.flatnonzero(kept < 0), numbers[: 0 if alone else len(faces) - enrolled])
+    found = model.doubts.renumbered(rows, places(model.classes, classes)).without(numbers, again)
     changes: dict = {"classes": classes, "gallery": gallery, "enrolled": enrolled, "doubts": found}
     return _with_templates(dataclasses.replace(model, **changes), kept)

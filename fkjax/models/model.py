@@ -66,7 +66,11 @@ class Model:
 
     @property
     def suspects(self) -> np.ndarray:
-        """The indices of the gallery's images whose label looks wrong."""
+        """The rows of `gallery` whose label looks wrong, in rising order.
+
+        Rows count the images given to `fit` and then to each `enroll`, less any photo that was left
+        out for having no face or several, and less the people since removed.
+        """
         return self.doubts.images
 
     def __repr__(self) -> str:

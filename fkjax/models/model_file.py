@@ -22,7 +22,7 @@ from fkjax.models.model import Background, Gallery, Model
 from fkjax.recognition.faces import Faces
 from fkjax.recognition.recipe import Recipe
 from fkjax.recognition.suspects import Doubts
-from fkjax.recognition.thresholds import Thresholds
+from fkjax.recognition.thresholds import CHANCES, Thresholds
 from fkjax.savable import from_plain, to_plain
 
 FORMAT = 2
@@ -272,6 +272,17 @@ def _read(stream: BinaryIO, path: FilePath) -> tuple[dict[str, Any], dict[str, n
     return header, arrays
 
 
+def _check_trust(limits: Thresholds | None, doubts: Doubts, images: int, classes: int) -> None:
+    counts = zip(doubts, (images, classes, classes), strict=True)
+    inside = all(((own >= 0) & (own < count)).all() for own, count in counts)
+    if not inside or doubts.images.shape != doubts.resembled.shape:
+        raise ValueError("its doubts and labels do not agree")
+    if limits and not len(limits.offsets) == len(limits.scales) == classes:
+        raise ValueError("its thresholds and classes do not agree")
+    if limits and any(own and len(own) != len(CHANCES) for own in (limits.curve, limits.pairs)):
+        raise ValueError("its thresholds are incomplete")
+
+
 def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Contents:
     classes, gallery = arrays["classes"], Gallery(*_people(arrays, recipe))
     numbered = np.array_equal(np.unique(gallery.labels), np.arange(len(classes)))
@@ -288,9 +299,7 @@ def _assemble(recipe: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]
     )
     images, resembled, twins = (np.array(header["doubts"][name], int) for name in Doubts._fields)
     doubts = Doubts(images, resembled, twins.reshape(-1, 2))
-    doubts.renumbered(gallery.labels, np.arange(len(classes)))  # Raises if one is out of range.
-    if limits and not len(limits.offsets) == len(limits.scales) == len(classes):
-        raise ValueError("its thresholds and classes do not agree")
+    _check_trust(limits, doubts, len(gallery.labels), len(classes))
     background = header["background"] and Background(
         *_people(arrays, recipe, _BACKGROUND), bool(header["background"]["alone"])
     )

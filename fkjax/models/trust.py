@@ -60,10 +60,9 @@ def calibrated(
         )
     if people >= ENOUGH:
         return calibration.calibrate(held_out, taught.labels, rate)
-    best = [fold.scores.max(1) for fold in held_out] or [[-np.inf]]
-    stranger = np.quantile(np.concatenate(best), 1 - rate, method="higher")
+    best = np.concatenate([fold.scores.max(1) for fold in held_out] or [[-np.inf]])
     own = np.asarray(score_faces(fitted, taught.faces))
-    return calibration.cautious(own, taught.labels, rate, stranger), Doubts.none()
+    return calibration.cautious(own, taught.labels, rate, best), Doubts.none()
 
 
 def with_newcomers(model: Model, kept: np.ndarray) -> Model:
@@ -100,7 +99,9 @@ def from_format_1(model: Model, stored: Mapping[str, float], path: object) -> Mo
     rows = np.arange(len(labels)) if people < ENOUGH else batches.sample(labels, _SAMPLE)
     own = np.asarray(score_faces(model.fitted, faces.take(rows)))
     if people < ENOUGH:
-        limits = calibration.cautious(own, labels, rate, np.nextafter(identify, -np.inf))
+        # Format 1 accepted a score that equals its threshold.
+        best = np.nextafter(np.array([identify], np.float32), np.float32(-np.inf))
+        limits = calibration.cautious(own, labels, rate, best)
         return doubts.with_spellings(dataclasses.replace(model, thresholds=limits))
     near, far = own[np.arange(len(rows)), labels[rows]].mean(), np.median(own)
     sound = verify < identify < (near + far) / 2 and people >= 2 * ENOUGH

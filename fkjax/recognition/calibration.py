@@ -164,7 +164,8 @@ def _personal(scores: np.ndarray, people: float, shifted: bool) -> tuple[np.ndar
     known = ~np.isnan(scores)
     counts, values = np.maximum(known.sum(0), 1), np.where(known, scores, 0)
     offsets = values.sum(0) / counts
-    offsets = (offsets - np.median(offsets)) * (shifted * people / (people + 2))
+    offsets -= np.median(offsets)
+    offsets = offsets * (people / (people + 2)) if shifted else np.zeros(len(offsets))
     spreads = np.abs(values - offsets.astype(values.dtype)).sum(0, where=known) / counts
     usual = spreads.mean()
     ratios = np.divide(spreads, usual, out=np.ones(len(spreads)), where=spreads > 0)
@@ -229,16 +230,18 @@ def is_lopsided(labels: np.ndarray) -> bool:
     return bool(sizes.max() > 3 * sizes.min())
 
 
-def cautious(own: np.ndarray, labels: np.ndarray, rate: float, best: float) -> Thresholds:
+def cautious(own: np.ndarray, labels: np.ndarray, rate: float, best: np.ndarray) -> Thresholds:
     """For fewer than `ENOUGH` people and no metric, where nothing tells how strangers score.
 
-    A score must beat the `best` stranger, and lie near the training images' `own` scores [images,
-    classes]. That does not keep strangers from someone with many more images than the others.
+    A score must beat all but the rate's share of strangers' `best` scores, and lie near the
+    training images' `own` scores [images, classes]. That does not keep strangers from someone with
+    many more images than the others.
     """
     classes = own.shape[1]
     mine = labels[:, None] == np.arange(classes)[None, :]
     near, far = own[mine].mean(), own[~mine].mean()
     # How far a score may fall from `near` to `far`: at 1%, 0.18 of the way for 2 and 0.5 for 15.
     shares = np.minimum(0.75, 0.13 * np.sqrt(classes * np.log(0.01) / np.log(CHANCES)))
-    curve = () if is_lopsided(labels) else np.maximum(near - shares * (near - far), best).tolist()
+    least = np.quantile(best, 1 - CHANCES, method="higher")
+    curve = () if is_lopsided(labels) else np.maximum(near - shares * (near - far), least).tolist()
     return Thresholds(rate, 1, tuple(curve), None, (0.0,) * classes, (1.0,) * classes)

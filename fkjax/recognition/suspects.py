@@ -31,6 +31,11 @@ class Doubts(NamedTuple):
         kept = (images >= 0) & (resembled >= 0)
         return Doubts(images[kept], resembled[kept], twins[(twins >= 0).all(1)])
 
+    def without(self, labels: np.ndarray, people: np.ndarray) -> "Doubts":
+        """Forgets the doubts of these people's images and names, given each row's label."""
+        kept, twins = ~np.isin(labels[self.images], people), ~np.isin(self.twins, people).any(1)
+        return Doubts(self.images[kept], self.resembled[kept], self.twins[twins])
+
     def __or__(self, other: "Doubts") -> "Doubts":
         images, resembled, twins = map(np.concatenate, zip(self, other, strict=True))
         images, first = np.unique(images, return_index=True)

@@ -97,4 +97,6 @@ class Thresholds:
         """Returns scores [probes, classes] as they would be for the usual person and probe."""
         middle, scales = self.curve[0], probe_scales(scores, self.variance, len(self.scales))
         offsets, own = np.array([[self.offsets], [self.scales]], np.float32)
-        return middle + (scores - middle - offsets) / (own * scales)
+        scales = own * scales
+        # In this order the usual person's score is not rounded, so a tie with a stranger stays one.
+        return scores / scales + (middle - (middle + offsets) / scales)
