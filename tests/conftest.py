@@ -57,6 +57,9 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_setup(item):
+    from fkjax.models import programs  # Only now, so that the shape checker sees its imports.
+
+    programs._sizes.clear()  # Or one test's relearning would make another's compile anew.
     quick = " ".join(QUICK_COMPILATION) in os.environ["XLA_FLAGS"]
     jax.config.update(
         "jax_disable_most_optimizations", quick and item.nodeid.startswith(UNOPTIMISED)

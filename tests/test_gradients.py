@@ -29,6 +29,7 @@ from fkjax.modular.weights import adaptive_weights, fit_face_model
 from fkjax.selection.criteria import CentredAlignment, ProjectionCriterion
 from fkjax.selection.weights import (
     alignment_weights,
+    cosine_weights,
     covering_weights,
     held_out_loss,
     held_out_weights,
@@ -199,6 +200,14 @@ OF_ROWS = {
         shares=t ** jnp.arange(4, dtype=x.dtype),
         ridge=t / 20,
         prior=t,
+    ),
+    "cosine_weights": lambda x, t: cosine_weights(
+        jax.vmap(functions.linear_kernel)(x.T.reshape(2, 8, 13).mT),
+        LABELS,
+        np.arange(13) % 3,
+        classes=5,
+        shares=t ** jnp.arange(2, dtype=x.dtype),
+        ridges=t * jnp.ones(2, x.dtype) / 2,
     ),
     "covering_weights held_out_loss": covered,
     "leading_axes metric_change transform": measured,

@@ -67,6 +67,10 @@ def use_the_library():
     list(sweep([recipes.mrfk(batch_size=4)], training(), LABELS, probes()))
     weights.alignment_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
     weights.held_out_weights(np.ones((2, 12, 12), np.float32), np.arange(12) % 4, classes=4)
+    options = {"classes": 4, "shares": np.ones(2, np.float32), "ridges": np.ones(2, np.float32)}
+    weights.cosine_weights(
+        np.ones((2, 12, 12), np.float32), *np.divmod(np.arange(12), 3), **options
+    )
     registration.register(np.zeros((2, 6, 6, 1), np.float32), np.zeros((1, 9, 8), np.float32))
     fkjax.criterion_map(np.zeros((12, 7, 6), np.float32), np.arange(12) % 4, (3, 4), 1.0)
 

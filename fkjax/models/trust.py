@@ -16,6 +16,7 @@ from fkjax.recognition.thresholds import SHAPE, Thresholds, read
 from fkjax.tracing import concatenate
 
 _VECTOR = 2.6  # How much more widely strangers' cosines spread on a network's vectors.
+_DIMS = 2000  # Maps of fewer dimensions in all agree more by chance, up to as a vector does.
 _UNMEASURED = 1.04  # The scale of someone whom no held-out stranger has met.
 _REVIEWED = 20_000  # The most people whose labels are checked as they join.
 _AT_ONCE = 256  # People.
@@ -34,10 +35,11 @@ def _width(fitted: Fitted) -> float:
     """Returns `Prior.width`: the blocks' own, by their shares."""
     own, kinds = fitted.discriminant, fitted.features.maps
     widths = [getattr(kinds[group.map], "width", None) for group in own.groups]
+    least = min(_VECTOR, (_DIMS / np.size(own.projections[0].mean)) ** 0.25)
     if len(own.shares) == 1:
-        return max(width or _VECTOR for width in widths)
+        return max(least, *(width or _VECTOR for width in widths))
     # The first block holds the maps of the image, and each of the others a vector.
-    first = min(width or _VECTOR for width in widths)
+    first = max(least, min(width or _VECTOR for width in widths))
     return float(_VECTOR + (first - _VECTOR) * own.shares[0])
 
 

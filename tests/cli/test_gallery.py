@@ -3,9 +3,11 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import fkjax
 from fkjax.cli import gallery
+from tests.models.released import FOLDER
 from tests.nearest_mean import portrait
 
 
@@ -67,3 +69,17 @@ def test_long_integer_labels_stay_exact(run, photo):
     run(f"remove --model=m {first + 1}")
     assert fkjax.load("m").classes.tolist() == [first - 1, first, *range(first + 2, first + 9)]
     assert run("identify --model=m new.png").column("label") == [str(first - 1)]
+
+
+@pytest.mark.parametrize("name", ["sixteen", "few_lopsided"])
+def test_the_commands_take_a_released_model_whose_thresholds_fail(run, photo, name):
+    shutil.copy(FOLDER / "thresholds" / f"{name}.fkjax", "m")
+    for shot in range(3):
+        photo(f"1/{shot}.png", fkjax.load_sample().images[15 + shot])
+    refused, info = name == "few_lopsided", run("info --model=m")
+    said = "cannot tell strangers apart" if refused else "measured anew"
+    assert info.err.count(said) == 1 and info.column("label")[:2] == ["0", "1"]
+    assert said in run("identify --model=m 1", status=int(refused)).err
+    run("enroll --model=m --label=1 1")
+    result = run("identify --model=m 1")
+    assert said not in result.err and len(result.rows) == 3

@@ -122,7 +122,7 @@ def test_a_doubtful_photo_is_named_once_by_its_path(
     photo("wrong.png", 0)
     said = run("enroll --model=m --label=1 wrong.png").err
     assert said.count("looks like") == 1 and "wrong.png is labelled 1, but looks like 0" in said
-    assert "Image 3 of 1 looks like 0" in run("info --model=m").err
+    assert "model's image 3 of 1 looks like 0" in run("info --model=m").err
     assert "looks like" not in run("enroll --model=m --label=7 a/0.png").err
     for shot in range(2):
         photo(f"set/0/{shot}.png", 0, shot)

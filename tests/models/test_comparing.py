@@ -5,6 +5,7 @@ import pytest
 
 import fkjax
 from fkjax.recognition import grouping
+from fkjax.recognition.thresholds import CHANCES
 from tests.nearest_mean import NearestMean
 from tests.recognition.people import fitted, orl, portraits, probes, small, strangers
 
@@ -42,7 +43,7 @@ def test_compare_gives_each_pairs_cosine_and_nan_for_a_blank():
 def test_cluster_numbers_people_as_they_appear_and_sets_a_blank_aside():
     images = orl()[[30, 20, 30, 0, 20], 0].copy()
     images[3] = 0
-    strict = dataclasses.replace(small().thresholds, compare=0.9)
+    strict = dataclasses.replace(small().thresholds, pairs=(0.9,) * len(CHANCES))
     assert fkjax.cluster(dataclasses.replace(small(), thresholds=strict), images).tolist() == [
         0,
         1,

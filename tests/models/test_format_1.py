@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 
 import fkjax
-from tests.models.released import FOLDER, PROBES, inputs, thumbnail
+from fkjax.models import model_file, trust
+from tests.models import released_galleries
+from tests.models.released import FOLDER, PROBES, inputs, sample, thumbnail
 
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
+GALLERIES = FOLDER / "thresholds"
+ANSWERS = json.loads((GALLERIES / "recorded.json").read_text())
 
 
 @pytest.mark.parametrize("name", RECORDED)
@@ -38,3 +42,37 @@ def test_a_model_explains_as_it_did_and_is_saved_with_the_same_arrays(name, tmp_
         for key in set(released) - {"fkjax-model.json"}:
             rounded = released[key].astype(again[key].dtype)  # Boxes were float64.
             np.testing.assert_array_equal(again[key], rounded)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_only_sound_thresholds_stand_and_every_score_does(name, caplog, tmp_path):
+    model, recorded = fkjax.load(GALLERIES / f"{name}.fkjax"), ANSWERS[name]
+    probes, people = sample().images[released_galleries.PROBES], len(model.classes)
+    np.testing.assert_allclose(fkjax.scores(model, probes).max(1), recorded["best"], atol=1e-3)
+    assert ("measured anew" in caplog.text) == (name not in ("sound", "few_lopsided"))
+    if name == "sound":
+        assert fkjax.identify(model, probes).tolist() == recorded["identified"]
+        assert fkjax.verify(model, probes, np.arange(40) % people).tolist() == recorded["verified"]
+    elif name == "few_lopsided":
+        with pytest.raises(ValueError, match="cannot tell strangers apart"):
+            fkjax.identify(model, probes)
+    else:
+        rows, labels = released_galleries.GALLERIES[name]
+        afresh = fkjax.fit(sample().images[rows], labels, recipe=model.recipe)
+        np.testing.assert_allclose(model.thresholds.curve, afresh.thresholds.curve, atol=1e-3)
+        np.testing.assert_array_equal(model.suspects, afresh.suspects)
+    caplog.clear()
+    fkjax.save(model, tmp_path / "again")
+    assert fkjax.load(tmp_path / "again").thresholds == model.thresholds and not caplog.text
+
+
+@pytest.mark.parametrize("name", ["sixteen", "lopsided"])
+def test_the_gallery_alone_can_put_thresholds_in_doubt(name, caplog, monkeypatch):
+    model, stored = (
+        fkjax.load(GALLERIES / f"{name}.fkjax"),
+        model_file.contents(GALLERIES / "sound.fkjax").released,
+    )
+    monkeypatch.setattr(trust, "ENOUGH", 8)  # Sixteen people are then plenty.
+    caplog.clear()
+    trust.from_format_1(model, stored | {"identify": 0.3, "verify": 0.2}, name)
+    assert ("measured anew" in caplog.text) == (name == "lopsided")

@@ -73,9 +73,12 @@ def test_the_background_teaches_and_is_never_an_answer(alone):
 def test_a_background_serves_one_person_and_one_image_each():
     background = strangers(), OTHERS
     assert error(fit(orl()[:13, 0], range(13), background=background)) < 0.3
-    model = fit(orl()[0, :1], ["Ann"], background=background)
-    own, others = (fkjax.scores(model, x)[:, 0] for x in (orl()[0, 1:], orl()[1:13, 0]))
-    assert np.mean(own[:, None] > others) > 0.9
+    ordered = []
+    for person in range(4):
+        model = fit(orl()[person, :1], ["Ann"], background=background)
+        own, others = orl()[person, 1:], np.delete(orl()[:13, 0], person, 0)
+        ordered.append(fkjax.scores(model, own) > fkjax.scores(model, others).T)
+    assert np.mean(ordered) > 0.95
     with pytest.raises(ValueError, match="at least one person"):
         fkjax.remove(model, "Ann")
 

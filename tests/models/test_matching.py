@@ -60,10 +60,9 @@ def test_the_default_accepts_known_people_and_refuses_strangers():
 
 
 @pytest.mark.parametrize(("people", "shots"), [(2, 3), (5, 1)])
-def test_with_few_people_the_default_errs_towards_refusing_and_says_so(people, shots):
+def test_with_few_people_the_default_knows_them_and_refuses_strangers(people, shots):
     images, labels = orl()[:people, :shots].reshape(-1, 88, 72), np.repeat(range(people), shots)
     model = fkjax.fit(images, labels)
-    assert "too few" in model.thresholds.note
     assert np.mean(fkjax.predict(model, probes()) == TRUTH, where=people > TRUTH) > 0.7
     np.testing.assert_array_equal(fkjax.identify(model, images), labels)
     assert match(model, strangers()).identified.any(1).mean() < 0.04
@@ -84,6 +83,7 @@ def test_new_probes_and_new_counts_of_them_compile_nothing(name):
 @pytest.mark.parametrize("name", RECIPES)
 def test_fitting_new_images_of_the_same_shape_compiles_nothing(name, caplog):
     labels = fitted(name).gallery.labels
+    fkjax.fit(training(), labels, recipe=RECIPES[name])  # Relearning may have dropped its programs.
     with jax.log_compiles():
         jax.jit(lambda: 1)()  # The one compilation, which shows that they are logged.
         fkjax.fit(training()[:, ::-1], labels, recipe=RECIPES[name])

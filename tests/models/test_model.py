@@ -7,7 +7,7 @@ import pytest
 
 import fkjax
 from fkjax.models import learning
-from fkjax.recognition.calibration import Thresholds
+from fkjax.recognition.thresholds import CHANCES, Thresholds
 from tests.nearest_mean import NearestMean
 from tests.recognition.people import (
     LABELS,
@@ -46,7 +46,8 @@ def quick(images=IMAGES, labels=WHO, **options):
 def test_labels_come_back_exactly_as_given(names, form):
     labels = [names[person] for person in WHO]
     model = fkjax.enroll(quick(IMAGES[:4], form(labels[:4])), IMAGES[4:], form(labels[4:]))
-    model = dataclasses.replace(model, thresholds=Thresholds(0.01, identify=0.9, verify=0.9))
+    limits = Thresholds(0.01, 3, (0.9,) * len(CHANCES), None, (0.0,) * 3, (1.0,) * 3)
+    model = dataclasses.replace(model, thresholds=limits)
     for answer in (fkjax.predict(model, IMAGES), fkjax.identify(model, IMAGES)):
         assert repr(answer.tolist()) == repr(labels)
     assert fkjax.verify(model, IMAGES, form(labels)).all()

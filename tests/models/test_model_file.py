@@ -18,6 +18,8 @@ from fkjax.savable import from_plain, to_plain
 from tests.nearest_mean import NearestMean, portrait
 
 IMAGES = np.stack([portrait(person, shot) for person in range(4) for shot in range(2)])
+LIMITS = {"false_accept_rate": 0.01, "tries": 4, "curve": [], "pairs": None}
+LIMITS |= {"offsets": [0] * 4, "scales": [1] * 4}
 
 
 def fit(people=("a", "b", "c", "d"), **options):
@@ -102,6 +104,11 @@ def test_truncated_damaged_and_foreign_files(file):
         ({"header": {"recipe": {"type": "Future", "fields": {}}}}, "does not know.*Future"),
         ({"header": {"thresholds": {"identify": 1}}}, "damaged"),
         ({"classes": np.array(list("abcd"), dtype=object)}, "damaged.*pickle"),
+        ({"header": {"doubts": {"images": [-1], "resembled": [0], "twins": []}}}, "its doubts"),
+        ({"header": {"doubts": {"images": [0, 1], "resembled": [2], "twins": []}}}, "its doubts"),
+        ({"header": {"doubts": {"images": [], "resembled": [], "twins": [[0, 4]]}}}, "its doubts"),
+        ({"header": {"thresholds": LIMITS | {"curve": [0.5]}}}, "thresholds are incomplete"),
+        ({"header": {"thresholds": LIMITS | {"scales": [1]}}}, "thresholds and classes"),
         ({"classes": np.array(list("abc"))}, "do not agree"),
     ],
 )

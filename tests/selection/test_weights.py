@@ -5,6 +5,7 @@ from scipy.special import log_softmax, softmax
 
 from fkjax.selection.weights import (
     alignment_weights,
+    cosine_weights,
     covering_weights,
     held_out_loss,
     held_out_weights,
@@ -76,6 +77,40 @@ def test_held_out_loss_is_that_of_refitting_without_each_image_that_is_not_alone
     padded = np.pad(7 * kernel + 3, (0, 1), constant_values=9)
     ours = held_out_loss(padded, np.r_[labels, -1], classes=CLASSES + 1)
     assert ours == pytest.approx(min(losses), rel=1e-4)
+
+
+def whitened_cosines(points, labels, known, ridge):
+    """Works on the points themselves, where `cosine_weights` has only their kernel."""
+    points = points - points[known].mean(0)
+    points /= np.sqrt((points**2).sum(1).mean())
+    means = np.stack([points[known & (labels == own)].mean(0) for own in range(CLASSES)])
+    spread = (points - means[labels])[known]
+    metric = np.linalg.inv(spread.T @ spread + ridge * np.eye(points.shape[1]))
+    lengths = [np.sqrt(((x @ metric) * x).sum(1)) for x in (points, means)]
+    return points @ metric @ means.T / np.outer(*lengths)
+
+
+def test_cosine_weights_minimise_the_loss_of_whitening_without_each_turn(rng):
+    turns, shares, ridges = np.arange(24) // CLASSES, np.array([0.2, 0.3, 0.5]), [0.3, 1.0, 3.0]
+    noise, centres = rng.normal(size=(3, 24, 10)), rng.normal(size=(3, CLASSES, 10))
+    blocks = 5 + noise + np.array([1.2, 0.7, 0.0])[:, None, None] * centres[:, LABELS]
+    cosines = np.zeros((3, 24, CLASSES))
+    for at, turn in np.ndindex(3, 3):
+        found = whitened_cosines(blocks[at], LABELS, turns != turn, ridges[at])
+        cosines[at, turns == turn] = found[turns == turn]
+
+    def loss(parameters):
+        weights = softmax(parameters[:3] + np.log(shares))
+        logits = log_softmax(np.exp(parameters[3]) * np.tensordot(weights, cosines, 1), 1)
+        return 4 * parameters[:3] @ parameters[:3] - logits[np.arange(24), LABELS].sum()
+
+    expected = softmax(minimize(loss, [0, 0, 0, 2]).x[:3] + np.log(shares))
+    options = {"classes": CLASSES, "shares": shares, "ridges": np.array(ridges)}
+    ours = cosine_weights(blocks @ blocks.mT, LABELS, turns, **options)
+    np.testing.assert_allclose(ours, expected, atol=2e-3)
+    assert ours[0] > 1.5 * shares[0] and ours[2] < shares[2] / 1.5
+    lone = cosine_weights(blocks @ blocks.mT, np.arange(24), 0 * turns, **options | {"classes": 24})
+    np.testing.assert_allclose(lone, shares, atol=1e-5)
 
 
 def test_covering_weights_minimise_the_divergence_and_copies_share_theirs(rng):
