@@ -16,6 +16,7 @@ from fkjax.recognition.thresholds import SHAPE, Thresholds, read
 from fkjax.tracing import concatenate
 
 _VECTOR = 2.6  # How much more widely strangers' cosines spread on a network's vectors.
+_DIMS = 2000  # Maps of fewer dimensions in all agree more by chance, up to as a vector does.
 _UNMEASURED = 1.04  # The scale of someone whom no held-out stranger has met.
 _REVIEWED = 20_000  # The most people whose labels are checked as they join.
 _AT_ONCE = 256  # People.
@@ -34,10 +35,11 @@ def _width(fitted: Fitted) -> float:
     """Returns `Prior.width`: the blocks' own, by their shares."""
     own, kinds = fitted.discriminant, fitted.features.maps
     widths = [getattr(kinds[group.map], "width", None) for group in own.groups]
+    least = min(_VECTOR, (_DIMS / np.size(own.projections[0].mean)) ** 0.25)
     if len(own.shares) == 1:
-        return max(width or _VECTOR for width in widths)
+        return max(least, *(width or _VECTOR for width in widths))
     # The first block holds the maps of the image, and each of the others a vector.
-    first = min(width or _VECTOR for width in widths)
+    first = max(least, min(width or _VECTOR for width in widths))
     return float(_VECTOR + (first - _VECTOR) * own.shares[0])
 
 
@@ -60,10 +62,9 @@ def calibrated(
         )
     if people >= ENOUGH:
         return calibration.calibrate(held_out, taught.labels, rate)
-    best = [fold.scores.max(1) for fold in held_out] or [[-np.inf]]
-    stranger = np.quantile(np.concatenate(best), 1 - rate, method="higher")
+    best = np.concatenate([fold.scores.max(1) for fold in held_out] or [[-np.inf]])
     own = np.asarray(score_faces(fitted, taught.faces))
-    return calibration.cautious(own, taught.labels, rate, stranger), Doubts.none()
+    return calibration.cautious(own, taught.labels, rate, best), Doubts.none()
 
 
 def with_newcomers(model: Model, kept: np.ndarray) -> Model:
@@ -100,7 +101,9 @@ def from_format_1(model: Model, stored: Mapping[str, float], path: object) -> Mo
     rows = np.arange(len(labels)) if people < ENOUGH else batches.sample(labels, _SAMPLE)
     own = np.asarray(score_faces(model.fitted, faces.take(rows)))
     if people < ENOUGH:
-        limits = calibration.cautious(own, labels, rate, np.nextafter(identify, -np.inf))
+        # Format 1 accepted a score that equals its threshold.
+        best = np.nextafter(np.array([identify], np.float32), np.float32(-np.inf))
+        limits = calibration.cautious(own, labels, rate, best)
         return doubts.with_spellings(dataclasses.replace(model, thresholds=limits))
     near, far = own[np.arange(len(rows)), labels[rows]].mean(), np.median(own)
     sound = verify < identify < (near + far) / 2 and people >= 2 * ENOUGH
