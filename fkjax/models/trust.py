@@ -18,6 +18,7 @@ from fkjax.tracing import concatenate
 _VECTOR = 2.6  # How much more widely strangers' cosines spread on a network's vectors.
 _DIMS = 2000  # Maps of fewer dimensions in all agree more by chance, up to as a vector does.
 _UNMEASURED = 1.04  # The scale of someone whom no held-out stranger has met.
+_LONGER = 1.4  # A mean of a few images is shorter than one, so what they share is more of it.
 _REVIEWED = 20_000  # The most people whose labels are checked as they join.
 _AT_ONCE = 256  # People.
 _SAMPLE = 64  # Training images that show how a model scores its own.
@@ -58,7 +59,11 @@ def calibrated(
     people = int(taught.labels.max()) + 1
     if has_metric(recipe):
         return calibration.calibrate(
-            held_out, taught.labels, rate, Prior(_width(fitted), people), gallery
+            held_out,
+            taught.labels,
+            rate,
+            Prior(_width(fitted), people, len(taught.labels)),
+            gallery,
         )
     if people >= ENOUGH:
         return calibration.calibrate(held_out, taught.labels, rate)
@@ -75,10 +80,18 @@ def with_newcomers(model: Model, kept: np.ndarray) -> Model:
     if model.thresholds is None:
         return model
     scales = np.where(kept >= 0, np.array(model.thresholds.scales)[kept], _UNMEASURED)
-    limits = dataclasses.replace(
-        model.thresholds, tries=len(kept), offsets=(0.0,) * len(kept), scales=tuple(scales.tolist())
-    )
     (faces, labels), new, reviews = model.gallery, np.flatnonzero(kept < 0)[:_REVIEWED], []
+    # Images that did not teach the metric share the strangers' offset from its mean face.
+    alone = model.background is not None and model.background.alone
+    untaught = alone | (np.arange(len(labels)) >= len(labels) - model.enrolled)
+    shared = _LONGER * (model.thresholds.pairs or (0,))[0]
+    offsets = max(shared, 0) * np.bincount(labels, untaught) / np.bincount(labels)
+    limits = dataclasses.replace(
+        model.thresholds,
+        tries=len(kept),
+        offsets=tuple(offsets.tolist()),
+        scales=tuple(scales.tolist()),
+    )
     for start in range(0, len(new), _AT_ONCE):
         rows = np.flatnonzero(np.isin(labels, new[start : start + _AT_ONCE]))
         vectors = np.asarray(templates.embed_faces(model.fitted, faces.take(rows)))

@@ -50,11 +50,13 @@ class Prior(NamedTuple):
 
     width: float  # One for descriptor maps. Vectors of fewer dimensions agree more by chance.
     people: int
+    images: int = 0  # Past three a person, more of them steady the whitening too.
 
     @property
     def curve(self) -> np.ndarray:
         """Against a person."""
-        return self.width * (0.053 + 0.047 / self.people) * SHAPE
+        few = 0.015 / self.people + 0.096 / max(self.images, 3 * self.people)
+        return self.width * (0.053 + few) * SHAPE
 
     @property
     def pairs(self) -> np.ndarray:
