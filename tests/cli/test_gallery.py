@@ -72,14 +72,15 @@ def test_long_integer_labels_stay_exact(run, photo):
 
 
 @pytest.mark.parametrize("name", ["sixteen", "few_lopsided"])
-def test_the_commands_take_a_released_model_whose_thresholds_fail(run, photo, name):
+def test_the_commands_take_a_released_model_whose_thresholds_fail(run, photo, caplog, name):
     shutil.copy(FOLDER / "thresholds" / f"{name}.fkjax", "m")
     for shot in range(3):
         photo(f"1/{shot}.png", fkjax.load_sample().images[15 + shot])
     refused, info = name == "few_lopsided", run("info --model=m")
     said = "cannot tell strangers apart" if refused else "measured anew"
-    assert info.err.count(said) == 1 and info.column("label")[:2] == ["0", "1"]
-    assert said in run("identify --model=m 1", status=int(refused)).err
+    assert (info.err + caplog.text).count(said) == 1 and info.column("label")[:2] == ["0", "1"]
+    assert (said in run("identify --model=m 1", status=int(refused)).err) == refused
     run("enroll --model=m --label=1 1")
+    caplog.clear()
     result = run("identify --model=m 1")
-    assert said not in result.err and len(result.rows) == 3
+    assert said not in result.err + caplog.text and len(result.rows) == 3
