@@ -56,7 +56,8 @@ class Prior(NamedTuple):
     def curve(self) -> np.ndarray:
         """Against a person."""
         few = 0.015 / self.people + 0.096 / max(self.images, 3 * self.people)
-        return self.width * (0.053 + few) * SHAPE
+        # However many images two or three people have, strangers lean towards one of them.
+        return self.width * (0.053 + max(few, 0.056 / self.people**2)) * SHAPE
 
     @property
     def pairs(self) -> np.ndarray:
