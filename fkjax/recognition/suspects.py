@@ -10,6 +10,7 @@ from fkjax.tracing import class_means
 
 _RATE = 0.01  # Of right labels, at most so many resemble someone else enough to be doubted.
 _FALSE_TWINS = 0.1  # The pairs that chance makes look like one person, in a gallery of any size.
+_CLEAR = 0.7  # The share of images that pass for their own person, where labels are easy to judge.
 _AS_NEAR = 0.6  # Twins' images score this share for each other of what they do for themselves.
 
 
@@ -75,7 +76,7 @@ def doubts(found: Review, labels: np.ndarray, curve: np.ndarray, people: int) ->
     """Judges a review among so many `people`, given the `curve` of strangers' scores.
 
     Two people are twins if most images of each are about as near the other as themselves. An image
-    is a suspect if someone else would name it, and its own person scores far lower.
+    is a suspect if someone else would name it, and its own person would not, by far.
     """
     middle, theirs = curve[0], labels[found.rows]
     own, best = found.own - middle, found.best - middle
@@ -85,7 +86,10 @@ def doubts(found: Review, labels: np.ndarray, curve: np.ndarray, people: int) ->
     sizes = np.bincount(theirs, minlength=labels.max() + 1)
     most = {(a, b) for a, b in pairs[2 * votes > sizes[pairs[:, 0]]].tolist()}
     twins = {(a, b) for a, b in most if (b, a) in most or not sizes[b]}
-    wrong = np.where(np.isnan(own), alike, (best > named) & (best - own > named / 2))
+    # Where images nearly always pass for their own person, one that does not needs less against it.
+    clear = np.mean(own > named) > _CLEAR
+    wrong = np.where(np.isnan(own), alike, (best > named / (1 + clear)) & (own < named / 2))
+    wrong &= ~(best - own < named / 3)
     for at in np.flatnonzero(wrong):
         pair = theirs[at], found.resembled[at]
         # Where a whole person resembles someone and not the reverse, a misfiled image is the cause.
