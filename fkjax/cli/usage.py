@@ -214,7 +214,7 @@ COMMANDS = {
         (
             "For one person: fkjax enroll --model=FILE --label=NAME 1.jpg 2.jpg. A model of the "
             "default recipe only adds their templates, and learns again once it has grown by a "
-            "quarter. Other recipes keep their windows, and learn all else again.",
+            "tenth or so. Other recipes keep their windows, and learn all else again.",
             _DATA,
         ),
         (_reading,),

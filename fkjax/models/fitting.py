@@ -20,7 +20,10 @@ from fkjax.recognition.recipe import Recipe, has_metric
 from fkjax.recognition.thresholds import check_rate
 from fkjax.tracing import concatenate
 
-_GROWTH = 0.25  # A metric is learned again once its teachers would grow by more than this share.
+
+def _allowance(teachers: int) -> float:
+    """Returns how many images may join before a metric is learned again: a tenth, or a few more."""
+    return min(teachers / 4, teachers / 10 + 6)
 
 
 def _with_a_face(
@@ -147,9 +150,9 @@ def enroll(
 ) -> Model:
     """Returns a model that also knows these images, of new people or known ones.
 
-    Under a metric it only adds their templates, until the gallery has grown by a quarter; then it
-    fits again. Other recipes keep their windows and weights, and learn all else again. `labels`
-    may be one label for all. A photo of no face or several is left out, with a logged warning.
+    Under a metric it only adds their templates, until the gallery has grown by about a tenth;
+    then it fits again. Other recipes keep their windows and weights, and learn all else again.
+    `labels` may be one label for all. A photo of no face or several is left out, with a warning.
 
     >>> import fkjax
     >>> images = fkjax.load_sample().images
@@ -163,7 +166,7 @@ def enroll(
     faces, enrolled = concatenate([known, new]), model.enrolled + len(new)
     names = checked_labels(model.classes[numbers].tolist() + names.tolist(), len(faces))
     teachers = len(faces) - enrolled + (len(background.faces) if background else 0)
-    settled = enrolled <= _GROWTH * teachers or (background is not None and background.alone)
+    settled = enrolled <= _allowance(teachers) or (background is not None and background.alone)
     if has_metric(model.recipe) and settled:
         after = learning.regrouped(model, faces, names, np.arange(len(known)))
     else:

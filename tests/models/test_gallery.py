@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fkjax
-from fkjax.models import learning
+from fkjax.models import fitting, learning
 from fkjax.parallel import chunked
 from fkjax.recognition import features
 from fkjax.recognition.recipe import CHUNK
@@ -133,7 +133,12 @@ def test_refuses_a_background_that_cannot_serve(options, message):
         fit(training(), LABELS, **options())
 
 
-def test_enroll_keeps_the_metric_until_the_gallery_has_grown_by_a_quarter(tmp_path):
+@pytest.mark.parametrize(("teachers", "images"), [(8, 2), (40, 10), (8000, 806)])
+def test_a_large_model_learns_again_after_a_tenth(teachers, images):
+    assert fitting._allowance(teachers) == images
+
+
+def test_enroll_keeps_the_metric_until_a_small_gallery_has_grown_by_a_quarter(tmp_path):
     images, labels = np.concatenate([orl()[20, :4], orl()[5, 4:]]), [-1] * 4 + [5] * 6
     model = fkjax.enroll(fkjax.enroll(small(), images[:3], -1), images[3:9], labels[3:9])
     assert model.enrolled == 9 and model.classes.tolist() == list(range(-1, 13))
