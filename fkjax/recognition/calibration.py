@@ -204,6 +204,8 @@ def calibrate(
         prior = prior and prior.given(review.own)
         found = suspects.doubts(review, labels, curve(impostors.scores, _BULK), people)
         impostors = _impostors(held_out, labels, found)
+    elif prior:
+        prior = prior.given(np.where(np.bincount(labels) == 1, np.nan, 0))
     scores = impostors.scores
     if not np.isnan(scores).all():
         middle = np.nanmedian(scores)

@@ -76,7 +76,7 @@ def doubts(found: Review, labels: np.ndarray, curve: np.ndarray, people: int) ->
     """Judges a review among so many `people`, given the `curve` of strangers' scores.
 
     Two people are twins if most images of each are about as near the other as themselves. An image
-    is a suspect if someone else would name it, and its own person would not, by far.
+    is a suspect if someone else would name it, and its own person scores far lower.
     """
     middle, theirs = curve[0], labels[found.rows]
     own, best = found.own - middle, found.best - middle
@@ -86,10 +86,16 @@ def doubts(found: Review, labels: np.ndarray, curve: np.ndarray, people: int) ->
     sizes = np.bincount(theirs, minlength=labels.max() + 1)
     most = {(a, b) for a, b in pairs[2 * votes > sizes[pairs[:, 0]]].tolist()}
     twins = {(a, b) for a, b in most if (b, a) in most or not sizes[b]}
-    # Where images nearly always pass for their own person, one that does not needs less against it.
-    clear = np.mean(own > named) > _CLEAR
-    wrong = np.where(np.isnan(own), alike, (best > named / (1 + clear)) & (own < named / 2))
-    wrong &= ~(best - own < named / 3)
+    wrong = np.where(np.isnan(own), alike, (best > named) & (best - own > named / 2))
+    # A misfiled image makes the right ones of its true person resemble the class that holds it.
+    unrecognised = own < named / 2
+    misfiled = set(
+        zip(found.resembled[wrong & unrecognised], theirs[wrong & unrecognised], strict=True)
+    )
+    for at in np.flatnonzero(wrong & ~unrecognised):
+        wrong[at] = (theirs[at], found.resembled[at]) not in misfiled
+    if np.mean(own > named) > _CLEAR:  # An image that its own person does not know then stands out.
+        wrong |= (best > named / 2) & (own < named / 8)
     for at in np.flatnonzero(wrong):
         pair = theirs[at], found.resembled[at]
         # Where a whole person resembles someone and not the reverse, a misfiled image is the cause.

@@ -34,11 +34,12 @@ def test_a_narrow_pool_takes_the_nearest_pixels(rng):
     np.testing.assert_allclose(pooled[:, 0], [image[r : r + 2, :2].mean() for r in (0, 2, 4)], 1e-6)
 
 
-def test_a_smear_is_a_gaussian_blur_along_the_rows(rng):
-    maps = rng.random((2, 3, 6, 2))
+def test_a_smear_is_a_gaussian_blur_across_and_a_quarter_as_far_down(rng):
+    maps = rng.random((2, 9, 24, 2))
     np.testing.assert_allclose(smear(maps, 0.0), maps, atol=1e-6)
-    for sigma, atol in [(1.0, 3e-3), (2.0, 1e-6)]:  # A sampled Gaussian of one cell aliases.
-        expected = ndimage.gaussian_filter1d(maps, sigma, axis=2, mode="reflect", truncate=8)
+    for sigma, atol in [(4.0, 3e-3), (8.0, 1e-6)]:  # A sampled Gaussian of one cell aliases.
+        sigmas = 0, sigma / 4, sigma, 0
+        expected = ndimage.gaussian_filter(maps, sigmas, mode="reflect", truncate=8)
         np.testing.assert_allclose(smear(maps, sigma), expected, atol=atol)
 
 

@@ -74,9 +74,11 @@ def test_the_heat_and_the_boxes_fall_on_the_half_that_shows(covered):
     evidence = fkjax.explain(model, image, model.gallery.labels[0])
     assert np.abs(evidence.heat).sum() == pytest.approx(1)
     assert evidence.heat[~hidden].sum() > 0.4 and evidence.heat[hidden].sum() < 0.15
-    middles = np.int32((evidence.boxes[:, :2] + evidence.boxes[:, 2:] / 2) * (87, 71))
-    small, over = evidence.boxes[:, 3] < 0.5, hidden[tuple(middles.T)]
-    assert evidence.shares[small & ~over].sum() > 3 * evidence.shares[small & over].sum()
+    starts, sizes = evidence.boxes[:, :2], evidence.boxes[:, 2:]
+    first, last = (hidden[tuple(np.int32(at * (87, 71)).T)] for at in (starts, starts + sizes))
+    bare = fkjax.explain(model, training()[0], model.gallery.labels[0]).shares
+    kept = [evidence.shares[own].sum() / bare[own].sum() for own in (~first & ~last, first & last)]
+    assert kept[0] > 3 * kept[1]
 
 
 def test_a_picture_and_a_box_go_back_to_where_the_view_read_them():

@@ -55,6 +55,7 @@ def products(vectors, labels, gaps, ridge, axes=None):
         within, between = (
             on @ own @ on + off * np.trace(off @ own) / np.trace(off) for own in (within, between)
         )
+    ridge *= (len(labels) / 100) ** 0.5 * max(1, metric._FEW / len(centre))
     within = within + ridge * variance * identity
     a = classes / formula._NEUTRAL
     c = np.trace(np.linalg.solve(within, between)) * (1 / classes + 1 / formula._DIMENSIONS)
@@ -74,28 +75,29 @@ def assert_proportional(ours, expected):
 @pytest.mark.parametrize(("people", "dims"), [(20, 24), (400, 24), (20, 300)])
 def test_with_enough_axes_it_is_the_formula(people, dims):
     data = problem(people, dims)
-    learned = learn(Metric(ridge=0.3), *data)
+    learned = learn(Metric(ridge=0.03), *data)
     assert learned.projection.axes.shape == (dims, min(dims, 256))
-    assert_proportional(gram(data[0], learned.projection), products(*data, 0.3))
+    assert_proportional(gram(data[0], learned.projection), products(*data, 0.03))
 
 
 @pytest.mark.parametrize("people", [20, 400])
 def test_with_few_axes_it_keeps_the_leading_ones_and_evens_out_the_rest(people):
     data = problem(people, 24)
-    projection = learn(Metric(ridge=0.3, rank=12), *data).projection
+    projection = learn(Metric(ridge=0.03, rank=12), *data).projection
     axes, total = np.float64(projection.axes), sum(scatters(*data)[1:3])
     np.testing.assert_allclose(axes.T @ axes, np.eye(12), atol=1e-5)
     assert np.trace(axes.T @ total @ axes) > 0.97 * np.linalg.eigvalsh(total)[-12:].sum()
-    assert_proportional(gram(data[0], projection), products(*data, 0.3, axes))
+    assert_proportional(gram(data[0], projection), products(*data, 0.03, axes))
 
 
 @pytest.mark.parametrize("rank", [12, 24])
 def test_a_fold_has_the_metric_of_the_other_people_on_the_same_axes_and_ridge(rank):
     vectors, labels, gaps = problem(20, 24)
     fold = np.arange(20) % 4 == 0
-    learned, stay = learn(Metric(0.3, rank), vectors, labels, gaps, [fold]), ~fold[labels]
+    learned, stay = learn(Metric(0.03, rank), vectors, labels, gaps, [fold]), ~fold[labels]
     rest = vectors[stay], np.unique(labels[stay], return_inverse=True)[1], gaps[stay]
-    ridge = 0.3 * scatters(vectors, labels, gaps)[3] / scatters(*rest)[3]
+    ridge = 0.03 * scatters(vectors, labels, gaps)[3] / scatters(*rest)[3]
+    ridge *= (len(labels) / stay.sum()) ** 0.5
     axes = np.float64(learned.projection.axes) if rank < 24 else None
     assert_proportional(gram(rest[0], learned.others[0]), products(*rest, ridge, axes))
 
